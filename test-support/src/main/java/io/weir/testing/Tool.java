@@ -76,11 +76,13 @@ public enum Tool {
 
   /** Returns where it is. Without it the calling test is skipped, or fails under CI=true. */
   public Path require() {
-    Optional<Path> found = find();
+    return require(find(), file + " is missing; " + remedy);
+  }
+
+  static Path require(Optional<Path> found, String reason) {
     if (found.isPresent()) {
       return found.get();
     }
-    String reason = file + " is missing; " + remedy;
     if ("true".equals(System.getenv("CI"))) {
       throw new AssertionError(reason + ". With CI=true a missing tool fails the test.");
     }
