@@ -43,8 +43,11 @@ final class InspectCommandTest {
   }
 
   @Test
-  void unreleasedLayoutIsRefusedByNameWhileOtherPathsAreStillShown() throws IOException {
-    Path refused = Captures.copy("ring-v2-text-names", folder).get(0);
+  void unknownVersionIsRefusedByNameWhileOtherPathsAreStillShown() throws IOException {
+    Path refused = Captures.copy("ring-v4-empty", folder).get(0);
+    byte[] bytes = Files.readAllBytes(refused);
+    bytes[16] = 6;
+    Files.write(refused, bytes);
     assertThat(weir("inspect", folder.toString()).code()).isEqualTo(1);
     NixlAgent.start(folder.resolve("good"), 16);
 
@@ -54,7 +57,7 @@ final class InspectCommandTest {
     assertThat(named.code()).isEqualTo(1);
     assertThat(named.out()).contains("good");
     assertThat(named.err())
-        .contains("Cannot read " + refused + ": it has the unreleased version 2 layout")
+        .contains("Cannot read " + refused + ": it has ring version 6")
         .contains("absent: it does not exist");
     assertThat(inFolder.code()).isZero();
     assertThat(inFolder.err()).contains("Skipped " + refused);

@@ -3,7 +3,7 @@ package io.weir.nixl;
 /** Takes the events of a ring, in order. */
 @FunctionalInterface
 public interface EventHandler {
-  /** The id of a version 1 event whose name is not known. */
+  /** The id of an event whose name, which older rings hold in place of an id, is not known. */
   int UNKNOWN_NAME = -1;
 
   /**

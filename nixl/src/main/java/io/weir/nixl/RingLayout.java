@@ -24,19 +24,20 @@ import java.nio.ByteOrder;
  * version, and {@link RingConsumer} puts its mark there. The slots, whose padding is garbage:
  *
  * <pre>
- *       0          4          8          12               44    48         56
- * 1     | Unix time, us       | category | name, char[32] | pad | value    |
- * 2     | category | event id | value               |
- * 3, 4  | event id | pad      | value               |
- *                                                   16
+ * 1         0 Unix time, us | 8 category | 12 name, char[32] | 44 pad | 48 value | 56
+ * 2, named  0 category | 4 name, char[32] | 36 pad | 40 value | 48
+ * 2         0 category | 4 event id       | 8 value | 16
+ * 3, 4      0 event id | 4 pad            | 8 value | 16
  * </pre>
  */
 enum RingLayout {
-  V1(56, 12, 48),
-  V2(16, 4, 8),
-  V3(16, 0, 8),
+  V1(1, 56, 12),
+  V2(2, 16, 4),
+  /** The 1.1.0 wheel's, which was not built from its tag. Only the file's length tells it. */
+  V2_NAMED(2, 48, 4),
+  V3(3, 16, 0),
   /** Adds the event that reports drops. */
-  V4(16, 0, 8);
+  V4(4, 16, 0);
 
   static final ByteOrder ORDER = ByteOrder.LITTLE_ENDIAN;
 
@@ -48,31 +49,36 @@ enum RingLayout {
   static final int MASK = 32;
   static final int HEADER_BYTES = 40;
 
-  /** The size of version 1's NUL-terminated event name. */
+  /** The size of a NUL-terminated event name. */
   static final int NAME_BYTES = 32;
 
-  /** The slot size of a version 2 with text names, which NIXL had for six days between releases. */
-  static final int UNRELEASED_V2_SLOT_BYTES = 48;
-
-  /** The most slots that we read or write: a file of 1 GiB in versions 2 to 4. */
+  /** The most slots that we read or write: a file of 1 GiB with 16-byte slots. */
   static final int MAX_CAPACITY = 1 << 26;
+
+  private final int version;
 
   final int slotBytes;
 
-  /** Where a slot holds its event: a 32-bit id, or in version 1 a name. */
+  /** Where a slot holds its event: a 32-bit id, or its name. */
   final int eventOffset;
 
   /** Where a slot holds its unsigned 64-bit value. */
   final int valueOffset;
 
-  RingLayout(int slotBytes, int eventOffset, int valueOffset) {
+  RingLayout(int version, int slotBytes, int eventOffset) {
+    this.version = version;
     this.slotBytes = slotBytes;
     this.eventOffset = eventOffset;
-    this.valueOffset = valueOffset;
+    this.valueOffset = slotBytes - Long.BYTES;
   }
 
   int version() {
-    return ordinal() + 1;
+    return version;
+  }
+
+  /** Returns whether a slot holds its event's name in place of an id. */
+  boolean isNamed() {
+    return slotBytes > NAME_BYTES;
   }
 
   /** Returns where in the file a slot starts. */

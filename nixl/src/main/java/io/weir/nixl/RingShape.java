@@ -8,7 +8,9 @@ import java.util.Arrays;
 
 /** The layout and capacity of one ring, checked against its file's length. */
 record RingShape(RingLayout layout, int capacity) {
-  /** Version 1's names by event id, each with its NUL. Errors go by NIXL's constants. */
+  /**
+   * The names that older rings hold, by event id, each with its NUL. Errors go by NIXL's constants.
+   */
   private static final byte[][] NAMES =
       Arrays.stream(EventType.values())
           .map(event -> event.status().map(s -> "NIXL_ERR_" + s.name()).orElse(event.eventName()))
@@ -32,11 +34,8 @@ record RingShape(RingLayout layout, int capacity) {
               + RingLayout.MAX_CAPACITY
               + "; lower NIXL_TELEMETRY_BUFFER_SIZE");
     }
-    if (layout == RingLayout.V2
-        && fileBytes == RingLayout.HEADER_BYTES + capacity * RingLayout.UNRELEASED_V2_SLOT_BYTES) {
-      throw new BadFileException(
-          "it has the unreleased version 2 layout with text names and 48-byte slots, from a NIXL"
-              + " build between 1.0.1 and 1.1.0; use a released NIXL");
+    if (layout == RingLayout.V2 && fileBytes == RingLayout.V2_NAMED.fileBytes(capacity)) {
+      layout = RingLayout.V2_NAMED;
     }
     if (fileBytes != layout.fileBytes(capacity)) {
       throw new BadFileException(
@@ -55,9 +54,12 @@ record RingShape(RingLayout layout, int capacity) {
   private static RingLayout layout(ByteBuffer header) throws BadFileException {
     int version = header.getInt(RingLayout.VERSION);
     RingLayout[] layouts = RingLayout.values();
-    if (version >= 1 && version <= layouts.length) {
-      return layouts[version - 1];
+    for (RingLayout layout : layouts) {
+      if (layout.version() == version) {
+        return layout;
+      }
     }
+    int newest = layouts[layouts.length - 1].version();
     if (header.getLong(StoreLayout.MAGIC) == StoreLayout.MAGIC_VALUE) {
       throw new BadFileException("it is a store, which is read only under a name like nixl.*.mmap");
     }
@@ -68,7 +70,7 @@ record RingShape(RingLayout layout, int capacity) {
     }
     throw new BadFileException(
         version > 0 && version < 256
-            ? "it has ring version " + version + ", and Weir reads 1 to " + layouts.length
+            ? "it has ring version " + version + ", and Weir reads 1 to " + newest
             : "it is neither a ring nor a store");
   }
 
@@ -88,7 +90,7 @@ record RingShape(RingLayout layout, int capacity) {
     int step = layout.slotBytes;
     int event = layout.eventOffset;
     int value = layout.valueOffset;
-    boolean named = layout == RingLayout.V1;
+    boolean named = layout.isNamed();
     for (int at = 0; at < count * step; at += step) {
       int id = named ? idOfName(slots, at + event) : slots.getInt(at + event);
       handler.event(id, slots.getLong(at + value));

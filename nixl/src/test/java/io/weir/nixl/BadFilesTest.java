@@ -53,8 +53,7 @@ final class BadFilesTest {
         bad("folder", Files::createDirectory, "it is a folder"),
         bad("link", file -> Files.createSymbolicLink(file, Path.of("good")), "symbolic link"),
         bad("FIFO", BadFilesTest::fifo, "FIFO"),
-        bad("renamed store", capture("prometheus-mp"), "it is a store"),
-        bad("48-byte version 2", capture("ring-v2-text-names"), "unreleased version 2 layout"));
+        bad("renamed store", capture("prometheus-mp"), "it is a store"));
   }
 
   @ParameterizedTest

@@ -28,7 +28,7 @@ public final class RingFuzzer {
   private RingFuzzer() {}
 
   public static List<byte[]> samples() {
-    return List.of(sample(1), sample(2), sample(3), sample(4));
+    return List.of(sample(1, 56), sample(2, 48), sample(2, 16), sample(3, 16), sample(4, 16));
   }
 
   public static void fuzzerTestOneInput(byte[] input) throws IOException {
@@ -60,7 +60,8 @@ public final class RingFuzzer {
     if (file.limit() < 40 || file.getInt(16) < 1 || file.getInt(16) > 4) {
       return null;
     }
-    int slot = file.getInt(16) == 1 ? 56 : 16;
+    boolean wheel = file.getInt(16) == 2 && (file.limit() - 40) % 3 == 0;
+    int slot = file.getInt(16) == 1 ? 56 : wheel ? 48 : 16;
     int slots = (file.limit() - 40) / slot;
     if (file.limit() != 40 + slots * slot
         || Integer.bitCount(slots) != 1
@@ -76,14 +77,13 @@ public final class RingFuzzer {
     return values;
   }
 
-  private static byte[] sample(int version) {
-    int slot = version == 1 ? 56 : 16;
+  private static byte[] sample(int version, int slot) {
     ByteBuffer file = ByteBuffer.allocate(40 + 8 * slot).order(LITTLE_ENDIAN);
     file.putLong(3).putLong(5).putInt(version).putInt(version).putLong(8).putLong(7);
     for (int id = 0; id < 8; id++) {
       int at = 40 + id * slot;
-      if (version == 1) {
-        file.put(at + 12, EventType.ofId(id).eventName().getBytes(US_ASCII));
+      if (slot > 16) {
+        file.put(at + slot - 44, EventType.ofId(id).eventName().getBytes(US_ASCII));
       } else {
         file.putInt(at + (version == 2 ? 4 : 0), id);
       }

@@ -19,6 +19,7 @@ public final class Captures {
     return List.of(
         "ring-v1",
         "ring-v2",
+        "ring-v2-text-names",
         "ring-v3",
         "ring-v4-agents",
         "ring-v4-empty",

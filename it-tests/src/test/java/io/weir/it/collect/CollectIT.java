@@ -40,13 +40,16 @@ final class CollectIT {
   }
 
   @Test
-  void servesWhatNixlReadFromEveryCaptureAndRefusesTheUnreleasedLayout() throws Exception {
+  void servesWhatNixlReadFromEveryCaptureAndRefusesAnUnknownVersion() throws Exception {
     ProcessBuilder command = collect("--set", "mp.stale.ttl=inf");
     for (String capture : Captures.readable()) {
       Captures.copy(capture, Files.createDirectory(folder.resolve(capture)));
       command.command().add(folder.resolve(capture).toString());
     }
-    Path refused = Captures.copy("ring-v2-text-names", folder.resolve("ring-v2")).get(0);
+    Path refused = Captures.copy("ring-v4-empty", folder.resolve("ring-v2")).get(0);
+    byte[] bytes = Files.readAllBytes(refused);
+    bytes[16] = 6;
+    Files.write(refused, bytes);
 
     try (Child collector = Child.start(command)) {
       Scrape all = Scrape.fetch(port(collector));
@@ -58,7 +61,7 @@ final class CollectIT {
             .as(capture)
             .isEqualTo(Captures.expected(capture));
       }
-      collector.awaitOutput(refused.getFileName() + ": it has the unreleased version 2 layout");
+      collector.awaitOutput(refused.getFileName() + ": it has ring version 6");
     }
   }
 
