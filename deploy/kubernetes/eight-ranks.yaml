@@ -25,12 +25,12 @@ spec:
         - name: weir
           image: registry.example.com/weir:0.1.0
           restartPolicy: Always
-          # Weir's own port: under Dynamo, 19090 is NIXL's.
-          args: [collect, /run/nixl, --port, "19091"]
+          # Dynamo gives rank i the port 19090 + i, and a rank that cannot bind exits.
+          args: [collect, /run/nixl, --port, "9464"]
           env:
             - {name: WEIR_JAVA_OPTS, value: -Xmx64m}
           ports:
-            - {name: weir, containerPort: 19091}
+            - {name: weir, containerPort: 9464}
           # No startup or readiness probe: either would let telemetry hold the engine back.
           livenessProbe:
             httpGet: {path: /-/healthy, port: weir}

@@ -25,7 +25,7 @@ import org.junit.jupiter.api.io.TempDir;
 /** Runs the real command with the arguments and variables that the files in deploy/ give it. */
 class LaunchFilesIT {
   private static final String FOLDER = "/run/nixl";
-  private static final String PORT = "19091";
+  private static final String PORT = "9464";
 
   @TempDir Path rings;
   @TempDir Path cache;
