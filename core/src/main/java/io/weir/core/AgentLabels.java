@@ -1,7 +1,6 @@
 package io.weir.core;
 
 import io.weir.spi.Labels;
-import io.weir.spi.Metrics;
 import io.weir.spi.Setting;
 import io.weir.spi.Text;
 import java.io.IOException;
@@ -16,8 +15,21 @@ import java.util.regex.Pattern;
 /** The labels that identify an agent. No two live agents in a JVM have the same. */
 final class AgentLabels {
   private static final int MAX_CONSTANT_LABELS = 32;
+  // Not read from the table, or a new row would refuse a label that users already set. In any
+  // other family that has a label of the same name, the family's own wins.
   private static final Set<String> RESERVED =
-      Set.of(Labels.AGENT_NAME, Labels.HOSTNAME, Labels.PID, Labels.AGENT_INSTANCE, Labels.LE);
+      Set.of(
+          Labels.AGENT_NAME,
+          Labels.HOSTNAME,
+          Labels.PID,
+          Labels.AGENT_INSTANCE,
+          Labels.LE,
+          Labels.STATUS,
+          Labels.BACKEND,
+          Labels.PEER,
+          Labels.DIRECTION,
+          Labels.EXPORTER,
+          Labels.STATE);
   private static final Pattern NEXT_LABEL = Pattern.compile("^[^=]*+=[^\"'=]*[\\s;]\\w++\\s*+=");
   private static final Set<Labels> LIVE = ConcurrentHashMap.newKeySet();
 
@@ -72,8 +84,7 @@ final class AgentLabels {
   }
 
   private static boolean isReserved(String name) {
-    return RESERVED.contains(name)
-        || Metrics.all().stream().anyMatch(metric -> metric.labelNames().contains(name));
+    return RESERVED.contains(name);
   }
 
   /** Returns what {@code gethostname} gives NIXL. The JDK's way may wait for DNS, so it is last. */

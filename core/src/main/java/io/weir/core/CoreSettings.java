@@ -6,6 +6,7 @@ import static java.time.temporal.ChronoUnit.SECONDS;
 import io.weir.spi.Labels;
 import io.weir.spi.Setting;
 import io.weir.spi.Settings;
+import io.weir.spi.TransferIds;
 import java.io.File;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -162,6 +163,7 @@ public final class CoreSettings {
       declare(
           Setting.integer(
               "peer.cache.size", 4096, 1, 1 << 20, "The addresses cached; the oldest makes room."));
+  public static final Setting<TransferIds> TRANSFER_IDS = declare(TransferIds.SETTING);
 
   private CoreSettings() {}
 

@@ -8,6 +8,7 @@ import io.weir.spi.SettingException;
 import io.weir.spi.Snapshot;
 import io.weir.spi.SnapshotSource;
 import io.weir.spi.Text;
+import io.weir.spi.TransferIds;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -31,6 +32,7 @@ public final class ExporterHost implements SnapshotSource, AutoCloseable {
   private final Setup setup;
   private final Environment environment;
   private final Duration startTimeout;
+  private final boolean hidesIds;
 
   // Set under the monitor, so that no exporter is added after close has listed them.
   private volatile @Nullable Deadline closeDeadline;
@@ -39,6 +41,7 @@ public final class ExporterHost implements SnapshotSource, AutoCloseable {
     this.source = source;
     this.setup = setup;
     this.startTimeout = setup.get(CoreSettings.START_TIMEOUT);
+    this.hidesIds = setup.get(CoreSettings.TRANSFER_IDS) == TransferIds.NONE;
     this.environment =
         new Environment(
             setup,
@@ -169,11 +172,15 @@ public final class ExporterHost implements SnapshotSource, AutoCloseable {
 
   @Override
   public Snapshot snapshot() {
-    Snapshot.Builder snapshot = Snapshot.builder().addAll(source.snapshot());
+    Snapshot.Builder snapshot = Snapshot.builder().addAll(values());
     exporters.forEach(exporter -> exporter.appendTo(snapshot));
     return snapshot
         .add(Metrics.PROBLEMS, environment.labels(), startEpochNanos, setup.problems().count())
         .build();
+  }
+
+  private Snapshot values() {
+    return hidesIds ? source.snapshot().withoutTransferIds() : source.snapshot();
   }
 
   /** Returns the state of each exporter, and the problems so far. */

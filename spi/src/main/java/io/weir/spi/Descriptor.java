@@ -1,6 +1,9 @@
 package io.weir.spi;
 
+import java.util.Collections;
 import java.util.List;
+import java.util.Locale;
+import java.util.Set;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -36,7 +39,7 @@ public final class Descriptor {
   }
 
   /**
-   * Describes a family. Weir's own are in {@link Metrics}.
+   * Describes a family of your own, to bind with {@code Telemetry}. Weir's are in {@link Metrics}.
    *
    * @param labelNames the labels that tell one agent's points in this family apart
    */
@@ -102,6 +105,35 @@ public final class Descriptor {
   /** Returns the name of a flattened histogram's count series. */
   public String countName() {
     return name + "_count";
+  }
+
+  /**
+   * Returns whether no backend could hold both: they have one name but differ in kind, unit or
+   * labels, or a series of one would be taken for a series of the other.
+   */
+  public boolean clashesWith(Descriptor other) {
+    return equals(other)
+        ? kind != other.kind || unit != other.unit || !labelNames.equals(other.labelNames)
+        : !Collections.disjoint(namesTaken(), other.namesTaken());
+  }
+
+  /** Returns all that {@link #clashesWith} compares, for a message. */
+  public String definition() {
+    return "the %s %s (unit %s, labels %s)"
+        .formatted(
+            kind.name().toLowerCase(Locale.ROOT),
+            name,
+            unit.name().toLowerCase(Locale.ROOT),
+            labelNames);
+  }
+
+  private Set<String> namesTaken() {
+    return switch (kind) {
+      // OpenMetrics names a counter's family without the suffix.
+      case COUNTER -> Set.of(name, name.substring(0, name.length() - "_total".length()));
+      case GAUGE -> Set.of(distinctName);
+      case HISTOGRAM -> Set.of(name, bucketName(), sumName(), countName());
+    };
   }
 
   @Override

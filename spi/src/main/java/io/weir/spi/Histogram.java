@@ -2,19 +2,24 @@ package io.weir.spi;
 
 import java.math.BigDecimal;
 import java.util.Arrays;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
  * An immutable distribution. Bucket {@code i} counts the values above bound {@code i - 1} and up to
  * bound {@code i}; counts are not cumulative, and the last bucket's bound is infinite.
+ *
+ * <p>Beside these classic buckets it may hold the same values in {@link FineBuckets}. Two
+ * histograms are equal when their classic buckets and sums are.
  */
 public final class Histogram {
   private final double[] bounds;
   private final long[] counts;
   private final long sum;
   private final long count;
+  private final @Nullable FineBuckets fine;
 
-  private Histogram(double[] bounds, long[] counts, long sum) {
+  private Histogram(double[] bounds, long[] counts, long sum, @Nullable FineBuckets fine) {
     if (counts.length != bounds.length + 1) {
       throw new IllegalArgumentException(
           bounds.length + " bounds need " + (bounds.length + 1) + " counts, not " + counts.length);
@@ -22,13 +27,18 @@ public final class Histogram {
     this.bounds = bounds;
     this.counts = counts;
     this.sum = Point.requireNonNegative(sum);
-    // Trim what would pass 2^63, so that a running sum of the buckets cannot wrap in an exporter.
+    this.count = trimToFit(counts, Long.MAX_VALUE);
+    this.fine = fine;
+  }
+
+  /** Trims what would pass a total, so that a running sum of buckets cannot wrap in an exporter. */
+  static long trimToFit(long[] counts, long limit) {
     long total = 0;
     for (int i = 0; i < counts.length; i++) {
-      counts[i] = Math.min(Point.requireNonNegative(counts[i]), Long.MAX_VALUE - total);
+      counts[i] = Math.min(Point.requireNonNegative(counts[i]), limit - total);
       total += counts[i];
     }
-    this.count = total;
+    return total;
   }
 
   /**
@@ -44,7 +54,29 @@ public final class Histogram {
             "Bounds must be finite and rise strictly: " + Arrays.toString(bounds));
       }
     }
-    return new Histogram(bounds.clone(), counts.clone(), sum);
+    return new Histogram(bounds.clone(), counts.clone(), sum, null);
+  }
+
+  /**
+   * Returns a histogram with these bounds and other values. Many series can share bounds this way.
+   *
+   * @param fine the same values as {@code counts}, or null where they are not known
+   * @throws IllegalArgumentException if the two kinds of buckets differ in their number of values
+   */
+  public Histogram withValues(long[] counts, @Nullable FineBuckets fine, long sum) {
+    var histogram = new Histogram(bounds, counts.clone(), sum, fine);
+    if (fine != null && fine.count() != histogram.count) {
+      throw new IllegalArgumentException(
+          "The fine buckets hold " + fine.count() + " values, the classic " + histogram.count);
+    }
+    return histogram;
+  }
+
+  /**
+   * Returns the same values in fine buckets. Those of times have them, unless read from a store.
+   */
+  public Optional<FineBuckets> fine() {
+    return Optional.ofNullable(fine);
   }
 
   /** Returns the number of buckets, the infinite one included. */
@@ -85,10 +117,14 @@ public final class Histogram {
   }
 
   /**
-   * Estimates a quantile from 0 to 1 as PromQL does: linearly within its bucket, and never above
-   * the last finite bound. Returns NaN if there are no values or no finite bound.
+   * Estimates a quantile from 0 to 1 as PromQL does, from the fine buckets where there are any.
+   * Otherwise it is linear within a classic bucket, and never above the last finite bound. Returns
+   * NaN if there are no values or no finite bound.
    */
   public double quantile(double quantile) {
+    if (fine != null) {
+      return fine.quantile(quantile);
+    }
     if (count == 0 || bounds.length == 0) {
       return Double.NaN;
     }
@@ -104,7 +140,7 @@ public final class Histogram {
   }
 
   /**
-   * Returns the values of both.
+   * Returns the values of both. It has fine buckets if they hold every one of those values.
    *
    * @throws IllegalArgumentException unless they {@linkplain #hasSameBounds have the same bounds}
    */
@@ -114,7 +150,12 @@ public final class Histogram {
     }
     long[] both = new long[counts.length];
     Arrays.setAll(both, i -> Point.saturatedSum(counts[i], other.counts[i]));
-    return new Histogram(bounds, both, Point.saturatedSum(sum, other.sum));
+    FineBuckets bothFine =
+        count == 0 && other.fine != null ? other.fine : other.count == 0 ? fine : null;
+    if (fine != null && other.fine != null) {
+      bothFine = fine.plus(other.fine);
+    }
+    return new Histogram(bounds, both, Point.saturatedSum(sum, other.sum), bothFine);
   }
 
   /** Returns the values added since {@code earlier}, or all of them if there was a reset. */
@@ -125,7 +166,12 @@ public final class Histogram {
     long[] added = new long[counts.length];
     Arrays.setAll(added, i -> counts[i] - earlier.counts[i]);
     boolean reset = Arrays.stream(added).anyMatch(n -> n < 0);
-    return reset ? this : new Histogram(bounds, added, sum - earlier.sum);
+    FineBuckets addedFine = earlier.count == 0 ? fine : null;
+    if (fine != null && earlier.fine != null) {
+      addedFine = fine.minus(earlier.fine);
+      reset |= addedFine == null;
+    }
+    return reset ? this : new Histogram(bounds, added, sum - earlier.sum, addedFine);
   }
 
   @Override

@@ -6,7 +6,10 @@ import java.util.Optional;
 import java.util.StringJoiner;
 import org.jspecify.annotations.Nullable;
 
-/** An immutable set of labels, sorted by name. Values are arbitrary text. */
+/**
+ * An immutable set of labels, sorted by name. Values are any text, made {@linkplain Text#wellFormed
+ * well formed}.
+ */
 public final class Labels {
   public static final String AGENT_NAME = "agent_name";
   public static final String HOSTNAME = "hostname";
@@ -20,6 +23,9 @@ public final class Labels {
   public static final String AGENT_INSTANCE = "agent_instance";
   public static final String LOCAL_RANK = "local_rank";
   public static final String FOLDER = "folder";
+  public static final String CAUSE = "cause";
+  public static final String TRANSPORTS = "transports";
+  public static final String TITLE = "title";
 
   /** The upper bound of a flattened histogram's bucket; see {@link Histogram#boundLabel}. */
   public static final String LE = "le";
@@ -54,7 +60,7 @@ public final class Labels {
     int rest = at < pairs.length && pairs[at].equals(name) ? at + 2 : at;
     String[] copy = Arrays.copyOf(pairs, at + 2 + pairs.length - rest);
     copy[at] = name;
-    copy[at + 1] = Objects.requireNonNull(value, name);
+    copy[at + 1] = Text.wellFormed(Objects.requireNonNull(value, name));
     System.arraycopy(pairs, rest, copy, at + 2, pairs.length - rest);
     return new Labels(copy);
   }

@@ -1,11 +1,15 @@
 package io.weir.spi;
 
 import static io.weir.spi.Labels.BACKEND;
+import static io.weir.spi.Labels.CAUSE;
 import static io.weir.spi.Labels.DIRECTION;
 import static io.weir.spi.Labels.EXPORTER;
 import static io.weir.spi.Labels.PEER;
+import static io.weir.spi.Labels.PID;
 import static io.weir.spi.Labels.STATE;
 import static io.weir.spi.Labels.STATUS;
+import static io.weir.spi.Labels.TITLE;
+import static io.weir.spi.Labels.TRANSPORTS;
 import static io.weir.spi.Unit.BYTES;
 import static io.weir.spi.Unit.MICROSECONDS;
 import static io.weir.spi.Unit.NONE;
@@ -79,6 +83,12 @@ public final class Metrics {
   public static final Descriptor XFER_POST_TIME_HISTOGRAM =
       histogram("agent_xfer_post_time_us", MICROSECONDS, "Microseconds taken to post a transfer.");
 
+  // NIXL's main branch has one more, which only its later file formats carry.
+
+  public static final Descriptor TRACE_PHASES_DROPPED =
+      counter(
+          "agent_trace_phases_dropped_total", NONE, "Trace phases that NIXL reports as dropped.");
+
   // Measurements that NIXL does not have.
 
   public static final Descriptor XFER_SIZE_HISTOGRAM =
@@ -116,6 +126,73 @@ public final class Metrics {
           "Transfers with a peer that have begun and not ended.",
           BACKEND,
           PEER);
+  public static final Descriptor PEER_LONGEST_WAIT =
+      gauge(
+          "agent_peer_longest_wait_micros",
+          MICROSECONDS,
+          "The longest that an open transfer with a peer has gone without progress; 0 if none is open.",
+          BACKEND,
+          PEER);
+  public static final Descriptor PEER_FAILURES =
+      counter(
+          "agent_peer_failures_total",
+          NONE,
+          "Failed operations with a peer, by cause; each cause appears with its first.",
+          BACKEND,
+          PEER,
+          CAUSE);
+  public static final Descriptor PEER_FAILED_BYTES =
+      counter(
+          "agent_peer_failed_bytes_total",
+          BYTES,
+          "Bytes that transfers with a peer had moved when they failed.",
+          BACKEND,
+          PEER);
+  public static final Descriptor PEER_ABANDONED =
+      counter(
+          "agent_peer_abandoned_total",
+          NONE,
+          "Transfers with a peer whose end was never seen. They are not errors.",
+          BACKEND,
+          PEER);
+
+  // What only the tap can see.
+
+  public static final Descriptor PEER_POLL_GAP =
+      counter(
+          "agent_peer_poll_gap_micros_total",
+          MICROSECONDS,
+          "Microseconds between the last two polls of ended transfers: the most that late polling cost.",
+          BACKEND,
+          PEER);
+  public static final Descriptor PEER_UNPOLLED =
+      gauge(
+          "agent_peer_unpolled_micros",
+          MICROSECONDS,
+          "Time since any open transfer with a peer was polled; 0 if none is open.",
+          BACKEND,
+          PEER);
+  public static final Descriptor PEER_TRANSPORT_INFO =
+      gauge(
+          "agent_peer_transport_info",
+          NONE,
+          "Always 1; the label names what UCX can use for a peer.",
+          BACKEND,
+          PEER,
+          TRANSPORTS);
+  public static final Descriptor AGENT_STATE =
+      gauge(
+          "agent_state",
+          NONE,
+          "1 for whichever of running, stopped and ended the agent is.",
+          STATE);
+  public static final Descriptor AGENT_INFO =
+      gauge(
+          "agent_info",
+          NONE,
+          "Always 1; the labels give the id and title of the agent's process.",
+          PID,
+          TITLE);
 
   // Health of a Java agent.
 
@@ -131,6 +208,11 @@ public final class Metrics {
           "weir_records_rejected_total",
           NONE,
           "Recording calls refused for a negative value or a null.");
+  public static final Descriptor TRANSFERS_UNWATCHED =
+      counter(
+          "weir_transfers_unwatched_total",
+          NONE,
+          "Transfers that began while too many were open to watch one more.");
   public static final Descriptor RECORDERS =
       gauge("weir_recorders", NONE, "Open recorders that own a lane.");
   public static final Descriptor RECORDERS_SHARED =
@@ -222,6 +304,10 @@ public final class Metrics {
   /** Returns every row, in the table's order. */
   public static List<Descriptor> all() {
     return List.copyOf(ALL);
+  }
+
+  static boolean has(Descriptor descriptor) {
+    return ALL.contains(descriptor);
   }
 
   /** Returns the rows that hold NIXL's series. */

@@ -7,12 +7,27 @@ public final class Point {
   private final Labels labels;
   private final long startEpochNanos;
   private final long value;
+  private final double doubleValue;
   private final @Nullable Histogram histogram;
 
   Point(Labels labels, long startEpochNanos, long value, @Nullable Histogram histogram) {
+    this(labels, startEpochNanos, value, (double) value, histogram);
+  }
+
+  Point(Labels labels, long startEpochNanos, double gauge) {
+    this(labels, startEpochNanos, Math.round(gauge), gauge, null);
+  }
+
+  private Point(
+      Labels labels,
+      long startEpochNanos,
+      long value,
+      double doubleValue,
+      @Nullable Histogram histogram) {
     this.labels = labels;
     this.startEpochNanos = startEpochNanos;
     this.value = value;
+    this.doubleValue = doubleValue;
     this.histogram = histogram;
   }
 
@@ -26,9 +41,19 @@ public final class Point {
     return startEpochNanos;
   }
 
-  /** Returns a counter's or gauge's value, or a histogram's count. */
+  /** Returns a counter's or gauge's value, to the nearest whole number, or a histogram's count. */
   public long value() {
     return value;
+  }
+
+  /** Returns the value with its fraction, which only a gauge can have. */
+  public double doubleValue() {
+    return doubleValue;
+  }
+
+  /** Returns whether {@link #value} is exact, so that a backend may keep it as an integer. */
+  public boolean isWhole() {
+    return doubleValue == (double) value;
   }
 
   /**
@@ -48,7 +73,7 @@ public final class Point {
     long start = Math.min(startEpochNanos, later.startEpochNanos);
     return switch (kind) {
       case COUNTER -> new Point(labels, start, saturatedSum(value, later.value), null);
-      case GAUGE -> new Point(labels, start, later.value, null);
+      case GAUGE -> new Point(labels, start, later.value, later.doubleValue, null);
       case HISTOGRAM -> {
         Histogram first = histogram();
         Histogram second = later.histogram();
@@ -72,6 +97,7 @@ public final class Point {
 
   @Override
   public String toString() {
-    return labels + " " + (histogram == null ? Long.toString(value) : histogram);
+    String number = isWhole() ? Long.toString(value) : Double.toString(doubleValue);
+    return labels + " " + (histogram == null ? number : histogram);
   }
 }

@@ -3,18 +3,63 @@ package io.weir.spi;
 import io.weir.spi.Descriptor.Kind;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** The immutable, cumulative values of any number of agents at one moment. */
 public final class Snapshot {
   private final long epochNanos;
   private final List<Family> families;
+  private final List<ListedTransfer> transfers;
 
-  private Snapshot(long epochNanos, List<Family> families) {
+  // Made on first use. Threads that race make equal maps.
+  private volatile @Nullable Map<Labels, List<ListedTransfer>> slowestBySeries;
+
+  private Snapshot(long epochNanos, List<Family> families, List<ListedTransfer> transfers) {
     this.epochNanos = epochNanos;
     this.families = families;
+    this.transfers = transfers;
+  }
+
+  /**
+   * Returns the snapshots of several sources as one. Where their declared metrics {@linkplain
+   * Descriptor#clashesWith clash}, every party's family is left out, and the rest is kept.
+   *
+   * @param onClash is given a message for each clash
+   */
+  public static Snapshot union(Collection<Snapshot> snapshots, Consumer<String> onClash) {
+    Set<Descriptor> dropped = new HashSet<>();
+    List<Descriptor> declared = new ArrayList<>();
+    for (Snapshot snapshot : snapshots) {
+      List<Descriptor> own =
+          snapshot.families.stream().map(Family::descriptor).filter(d -> !Metrics.has(d)).toList();
+      for (Descriptor next : own) {
+        for (Descriptor earlier : declared) {
+          if (earlier.clashesWith(next) && dropped.addAll(List.of(earlier, next))) {
+            onClash.accept(
+                "Two agents disagree about a metric, so it is left out: %s against %s. Give both"
+                        .formatted(earlier.definition(), next.definition())
+                    + " the same descriptor, or rename one.");
+          }
+        }
+      }
+      own.stream().filter(next -> !declared.contains(next)).forEach(declared::add);
+    }
+    Builder union = builder();
+    for (Snapshot snapshot : snapshots) {
+      snapshot.families.stream().filter(f -> !dropped.contains(f.descriptor())).forEach(union::add);
+      union.transfers.addAll(snapshot.transfers);
+    }
+    return union.build();
   }
 
   /** Returns an empty builder. */
@@ -60,6 +105,61 @@ public final class Snapshot {
         .reduce(0, Point::saturatedSum);
   }
 
+  /**
+   * Returns, for each agent, the open transfers that have waited longest, then the slowest and the
+   * failed ones of the last {@linkplain ListedTransfer#KEPT_FOR five minutes}, in {@linkplain
+   * ListedTransfer#MAX_PER_STATE bounded number}.
+   */
+  public List<ListedTransfer> transfers() {
+    return transfers;
+  }
+
+  /**
+   * Returns the completed transfers of the list that this point counted, slowest first. Only the
+   * histograms of transfer times have any.
+   */
+  public List<ListedTransfer> exemplars(Descriptor descriptor, Point point) {
+    if (!descriptor.equals(Metrics.XFER_TIME_HISTOGRAM)
+        && !descriptor.equals(Metrics.PEER_XFER_TIME_HISTOGRAM)) {
+      return List.of();
+    }
+    Map<Labels, List<ListedTransfer>> slowest = slowestBySeries;
+    if (slowest == null) {
+      slowest = slowestBySeries();
+      slowestBySeries = slowest;
+    }
+    // A series that has retired and returned did not count what ended before that.
+    return point.value() == 0
+        ? List.of()
+        : List.copyOf(slowest.getOrDefault(point.labels(), List.of()));
+  }
+
+  private Map<Labels, List<ListedTransfer>> slowestBySeries() {
+    Map<Labels, List<ListedTransfer>> slowest = new HashMap<>();
+    transfers.stream()
+        .filter(transfer -> transfer.state() == ListedTransfer.State.DONE)
+        .sorted(Comparator.comparingLong(ListedTransfer::micros).reversed())
+        .forEachOrdered(
+            transfer -> {
+              Labels link =
+                  transfer
+                      .agent()
+                      .with(Labels.BACKEND, transfer.backend())
+                      .with(Labels.PEER, transfer.peer())
+                      .with(Labels.DIRECTION, transfer.direction().label());
+              for (Labels series : List.of(transfer.agent(), link)) {
+                slowest.computeIfAbsent(series, unused -> new ArrayList<>()).add(transfer);
+              }
+            });
+    return slowest;
+  }
+
+  /** Returns the same snapshot, but with no id in its list of transfers. */
+  public Snapshot withoutTransferIds() {
+    return new Snapshot(
+        epochNanos, families, transfers.stream().map(ListedTransfer::withoutId).toList());
+  }
+
   @Override
   public String toString() {
     return families.toString();
@@ -67,10 +167,12 @@ public final class Snapshot {
 
   /**
    * Gathers points on one thread. A series that is added twice becomes one: totals add up and a
-   * gauge keeps the later value, so no backend ever sees a duplicate.
+   * gauge keeps the later value, so no backend ever sees a duplicate. A descriptor that has the
+   * name of an earlier one but another kind is refused with an {@link IllegalArgumentException}.
    */
   public static final class Builder {
-    private final Map<Descriptor, Map<Labels, Point>> families = new LinkedHashMap<>();
+    private final Map<Descriptor, Family.Builder> families = new LinkedHashMap<>();
+    private final List<ListedTransfer> transfers = new ArrayList<>();
 
     private Builder() {}
 
@@ -83,6 +185,15 @@ public final class Snapshot {
           descriptor, new Point(labels, startEpochNanos, Point.requireNonNegative(value), null));
     }
 
+    /** Adds a point of a gauge. Its value is finite and not negative, and may have a fraction. */
+    public Builder addGauge(
+        Descriptor descriptor, Labels labels, long startEpochNanos, double value) {
+      if (descriptor.kind() != Kind.GAUGE || !Double.isFinite(value) || value < 0) {
+        throw new IllegalArgumentException(descriptor.definition() + " cannot take " + value);
+      }
+      return add(descriptor, new Point(labels, startEpochNanos, Math.abs(value))); // Never -0.
+    }
+
     /** Adds a point of a histogram. */
     public Builder add(
         Descriptor descriptor, Labels labels, long startEpochNanos, Histogram value) {
@@ -92,28 +203,46 @@ public final class Snapshot {
       return add(descriptor, new Point(labels, startEpochNanos, value.count(), value));
     }
 
-    private Builder add(Descriptor descriptor, Point point) {
-      families
-          .computeIfAbsent(descriptor, unused -> new LinkedHashMap<>())
-          .merge(point.labels(), point, (first, later) -> first.merge(later, descriptor.kind()));
+    /** Adds a transfer to the list. */
+    public Builder add(ListedTransfer transfer) {
+      transfers.add(transfer);
       return this;
     }
 
-    /** Adds every point of another snapshot. */
+    /**
+     * Adds every point and transfer of another snapshot. A family that is new here is not copied.
+     */
     public Builder addAll(Snapshot snapshot) {
-      for (Family family : snapshot.families) {
-        family.points().forEach(point -> add(family.descriptor(), point));
-      }
+      snapshot.families.forEach(this::add);
+      transfers.addAll(snapshot.transfers);
       return this;
+    }
+
+    private Builder add(Descriptor descriptor, Point point) {
+      familyOf(descriptor).add(point);
+      return this;
+    }
+
+    private void add(Family family) {
+      familyOf(family.descriptor()).addAll(family);
+    }
+
+    private Family.Builder familyOf(Descriptor descriptor) {
+      Family.Builder family = families.computeIfAbsent(descriptor, Family.Builder::new);
+      if (family.descriptor.kind() != descriptor.kind()) {
+        throw new IllegalArgumentException(
+            "One name cannot be both %s and %s"
+                .formatted(family.descriptor.definition(), descriptor.definition()));
+      }
+      return family;
     }
 
     /** Returns a snapshot of the points so far, stamped with the current time. */
     public Snapshot build() {
       return new Snapshot(
           now(),
-          families.entrySet().stream()
-              .map(family -> new Family(family.getKey(), List.copyOf(family.getValue().values())))
-              .toList());
+          families.values().stream().map(Family.Builder::build).toList(),
+          List.copyOf(transfers));
     }
   }
 }

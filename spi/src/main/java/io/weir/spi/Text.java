@@ -21,6 +21,30 @@ public final class Text {
     return '"' + printable(text.replace("\\", "\\\\").replace("\"", "\\\"")) + '"';
   }
 
+  /**
+   * Returns text that UTF-8 can carry. Half of a surrogate pair becomes U+FFFD; left alone, each
+   * encoder would put something else in its place, and two names could become one on the wire.
+   */
+  public static String wellFormed(String text) {
+    for (int i = 0; i < text.length(); i++) {
+      if (Character.isSurrogate(text.charAt(i))) {
+        int[] points =
+            text.codePoints()
+                .map(c -> Character.getType(c) == Character.SURROGATE ? 0xFFFD : c)
+                .toArray();
+        return new String(points, 0, points.length);
+      }
+    }
+    return text;
+  }
+
+  /** Returns at most this many UTF-16 units of the text, without splitting a surrogate pair. */
+  public static String cut(String text, int maxLength) {
+    return text.length() <= maxLength
+        ? text
+        : text.substring(0, text.offsetByCodePoints(maxLength + 1, -1));
+  }
+
   private static void append(StringBuilder out, int c) {
     switch (c) {
       case '\n' -> out.append("\\n");

@@ -1,0 +1,46 @@
+package io.weir.spi;
+
+import java.util.Locale;
+
+/** Why a transfer failed: one of NIXL's {@linkplain ErrorStatus statuses}, or two that it lacks. */
+public enum Cause {
+  NOT_POSTED,
+  INVALID_PARAM,
+  BACKEND,
+  NOT_FOUND,
+  MISMATCH,
+  NOT_ALLOWED,
+  REPOST_ACTIVE,
+  UNKNOWN,
+  NOT_SUPPORTED,
+  REMOTE_DISCONNECT,
+  CANCELED,
+  NO_TELEMETRY,
+  /** It ran out of time. */
+  TIMEOUT,
+  /** The peer asked us to slow down. */
+  THROTTLED;
+
+  private static final Cause[] CAUSES = values();
+  private static final ErrorStatus[] STATUSES = ErrorStatus.values();
+
+  private final String label = name().toLowerCase(Locale.ROOT);
+
+  /** Returns the cause of the same name. */
+  public static Cause of(ErrorStatus status) {
+    return CAUSES[status.ordinal()];
+  }
+
+  /** Returns the value of the {@value Labels#CAUSE} label. */
+  public String label() {
+    return label;
+  }
+
+  /** Returns the status under which {@link Metrics#ERRORS} counts it. */
+  public ErrorStatus status() {
+    if (this == TIMEOUT) {
+      return ErrorStatus.CANCELED;
+    }
+    return this == THROTTLED ? ErrorStatus.NOT_ALLOWED : STATUSES[ordinal()];
+  }
+}
