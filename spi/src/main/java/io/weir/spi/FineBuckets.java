@@ -191,7 +191,7 @@ public final class FineBuckets {
 
   @Override
   public int hashCode() {
-    return 31 * Arrays.hashCode(indexes) + Long.hashCode(count);
+    return 31 * Arrays.hashCode(indexes) + Arrays.hashCode(counts);
   }
 
   @Override
