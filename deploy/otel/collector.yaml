@@ -16,12 +16,15 @@ processors:
   batch: {send_batch_max_size: 8192}
 
 exporters:
-  otlphttp:
+  otlp_http:
     endpoint: http://prometheus:9090/api/v1/otlp
+    # Several senders would reorder a backlog, and Prometheus refuses a sample older than its last.
+    # To use more, set its storage.tsdb.out_of_order_time_window.
+    sending_queue: {num_consumers: 1}
 
 service:
   pipelines:
     metrics:
       receivers: [otlp]
       processors: [memory_limiter, batch]
-      exporters: [otlphttp]
+      exporters: [otlp_http]

@@ -11,11 +11,17 @@ import org.opentest4j.TestAbortedException;
 
 /** What a test needs beyond the JDK: fetched into {@code .tools/}, or else on the PATH. */
 public enum Tool {
-  /** The Prometheus server. */
-  PROMETHEUS("prometheus", Tool.FETCH),
+  /** Prometheus 3. The digit keeps a distribution's older one on the PATH from standing in. */
+  PROMETHEUS("prometheus3", Tool.BUILD),
 
-  /** Prometheus's checker of metrics, rules and configuration. */
-  PROMTOOL("promtool", Tool.FETCH),
+  /** Its checker of metrics, rules and configuration. */
+  PROMTOOL("promtool3", Tool.BUILD),
+
+  /** Prometheus 2, as Debian and Ubuntu package it. */
+  PROMETHEUS_2("prometheus2", Tool.FETCH),
+
+  /** An OpenTelemetry Collector with the components that {@code deploy/otel} names. */
+  OTEL_COLLECTOR("otelcol", Tool.BUILD),
 
   /**
    * The Python client's strict parser. It reads OpenMetrics on standard input and prints a line for
@@ -54,6 +60,7 @@ public enum Tool {
   GIT("git", "install git");
 
   private static final String FETCH = "run bin/fetch-tools on Debian or Ubuntu";
+  private static final String BUILD = "install Go and run bin/fetch-tools";
 
   private final String file;
   private final String remedy;

@@ -66,7 +66,7 @@ final class Fixtures {
         scrape_configs: [{job_name: weir, static_configs: [{targets: ['127.0.0.1:%s']}]}]
         """
             .formatted(port);
-    return PrometheusServer.start(folder, yaml, "--enable-feature=native-histograms");
+    return PrometheusServer.startVersion2(folder, yaml, "--enable-feature=native-histograms");
   }
 
   /** Starts a tool and gives it all of its input. */

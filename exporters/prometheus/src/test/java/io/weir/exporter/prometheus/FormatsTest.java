@@ -106,7 +106,8 @@ class FormatsTest {
   @Test
   void prometheusStoresEverySampleOfOpenMetricsAndOfProtobuf(@TempDir Path one, @TempDir Path two)
       throws IOException {
-    try (var openMetrics = PrometheusServer.scraping(one, port);
+    try (var openMetrics =
+            PrometheusServer.startVersion2(one, PrometheusServer.scrapeConfig("", port));
         var protobuf = Fixtures.prometheusOnProtobuf(two, port)) {
       // The spelling of a bound shows which format was used.
       openMetrics.awaitValue("count(agent_xfer_time_us_bucket{le='1.0E7'})", 1);
