@@ -1,0 +1,93 @@
+"""An agent's process, as the fleet sees it."""
+
+import contextlib
+import ctypes
+import multiprocessing
+import os
+import signal
+import sys
+from multiprocessing.connection import Connection
+from typing import Any
+
+from setproctitle import setproctitle
+
+from agents import Agent
+from messages import Card, Counts, Orders
+
+PATIENCE_SECONDS = 120
+PR_SET_PDEATHSIG = 1
+
+TRANSPORTS = {"tcp": "tcp,self", "shm": "sm,tcp,self"}
+
+
+class FleetError(Exception):
+    """A command that cannot be carried out."""
+
+
+class Member:
+    def __init__(self, role: type[Agent], name: str, rank: int, transport: str) -> None:
+        self.role = role
+        self.name = name
+        self.rank = rank
+        self.transport = transport
+        self.orders = Orders()
+        self.alive = True
+        self.paused = False
+        self._pipe, theirs = multiprocessing.Pipe()
+        self._process = multiprocessing.get_context("fork").Process(
+            target=self._main, args=(theirs,), daemon=True
+        )
+        self._process.start()
+        theirs.close()
+        self.card: Card = self._receive()
+        self.counts = Counts(name, self._process.pid or 0)
+
+    def sync(self) -> Counts:
+        """Sends the orders and fetches the counts. One that cannot answer keeps its last."""
+        if self.alive and not self.paused:
+            with contextlib.suppress(ConnectionError):  # Receiving reports it.
+                self._pipe.send(self.orders)
+            self.orders.burst = 0
+            self.counts = self._receive()
+        return self.counts
+
+    def pause(self, paused: bool) -> None:
+        if not self.alive:
+            raise FleetError(f"{self.name} has ended")
+        self.sync()
+        os.kill(self.counts.pid, signal.SIGSTOP if paused else signal.SIGCONT)
+        self.paused = paused
+        self.sync()
+
+    def kill(self) -> None:
+        self.sync()
+        self._end()
+
+    def leave(self) -> None:
+        self.orders.leave = True
+        self.sync()
+        self._process.join(0 if self.paused else 5)
+        self._end()
+
+    def _end(self) -> None:
+        self.alive = False
+        self._process.kill()
+        self._process.join()
+
+    def _receive(self) -> Any:
+        try:
+            if self._pipe.poll(PATIENCE_SECONDS):
+                return self._pipe.recv()
+        except (EOFError, ConnectionError):
+            self._end()
+            raise FleetError(f"{self.name} died, with status {self._process.exitcode}") from None
+        raise FleetError(f"{self.name} did not answer in {PATIENCE_SECONDS} s")
+
+    def _main(self, fleet: Connection) -> None:
+        # However the fleet ends, no agent stays behind, not even a paused one.
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # Standard output is for answers.
+        os.environ.update(UCX_TLS=TRANSPORTS[self.transport], UCX_NET_DEVICES="lo")
+        setproctitle(f"fleet::{self.role.__name__.lower()}_TP{self.rank}")
+        self.role(self.name).run(fleet)
