@@ -218,7 +218,7 @@ public final class Snapshot {
       return this;
     }
 
-    private Builder add(Descriptor descriptor, Point point) {
+    Builder add(Descriptor descriptor, Point point) {
       familyOf(descriptor).add(point);
       return this;
     }
@@ -239,8 +239,13 @@ public final class Snapshot {
 
     /** Returns a snapshot of the points so far, stamped with the current time. */
     public Snapshot build() {
+      return build(now());
+    }
+
+    /** Returns a snapshot of the points so far, stamped with this time. */
+    public Snapshot build(long epochNanos) {
       return new Snapshot(
-          now(),
+          epochNanos,
           families.values().stream().map(Family.Builder::build).toList(),
           List.copyOf(transfers));
     }

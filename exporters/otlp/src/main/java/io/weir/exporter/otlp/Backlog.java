@@ -1,21 +1,25 @@
 package io.weir.exporter.otlp;
 
 import io.opentelemetry.sdk.metrics.data.AggregationTemporality;
+import io.weir.spi.Deltas;
 import io.weir.spi.Descriptor;
-import io.weir.spi.Family;
 import io.weir.spi.Labels;
+import io.weir.spi.ListedTransfer;
 import io.weir.spi.Point;
 import io.weir.spi.Snapshot;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
 
 /**
- * What the receiver has yet to accept, in batches small enough for one request. Exporter thread
- * only.
+ * What the receiver has yet to accept, handed out in batches small enough for one request. Exporter
+ * thread only.
  *
  * <p>An outage costs one point a series, however long it lasts: a new snapshot replaces undelivered
  * cumulative points, and is added to undelivered deltas. A series that retires meanwhile stays
@@ -36,9 +40,14 @@ final class Backlog {
 
   private final boolean delta;
   private final Deltas deltas = new Deltas();
-  private final Deque<Batch> batches = new ArrayDeque<>();
-  private final List<Batch> invalid = new ArrayList<>();
-  private boolean firstUnanswered;
+  private final StartTimes starts = new StartTimes();
+  private final Deque<Sample> queue = new ArrayDeque<>();
+  private final List<Sample> invalid = new ArrayList<>();
+
+  // Both count samples at the head of the queue.
+  private int batchSize;
+  private int unanswered;
+
   private int invalidExportsInARow;
 
   Backlog(AggregationTemporality temporality) {
@@ -47,112 +56,100 @@ final class Backlog {
 
   /** Adds a snapshot, and returns whether points of retired series had to be given up. */
   boolean add(Snapshot snapshot) {
-    Batch fresh = delta ? deltas.next(snapshot) : Batch.of(snapshot);
-    Batch frozen = delta && firstUnanswered ? batches.removeFirst() : null;
     invalidExportsInARow = invalid.isEmpty() ? 0 : invalidExportsInARow + 1;
     int retiredLimit = invalidExportsInARow < INVALID_EXPORTS_LIMIT ? RETIRED_LIMIT : 0;
-    batches.addAll(invalid);
+    List<Sample> frozen = take(unanswered);
+    queue.addAll(invalid);
     invalid.clear();
     Snapshot.Builder merged = Snapshot.builder();
-    boolean lost = !batches.isEmpty() && carryOver(snapshot, retiredLimit, merged);
-    batches.clear();
-    if (frozen != null) {
-      batches.add(frozen);
-    }
-    split(merged.addAll(fresh.points()).build(), fresh.endEpochNanos());
+    boolean lost = carryOver(snapshot, retiredLimit, merged);
+    Snapshot fresh = delta ? deltas.next(snapshot) : starts.steady(snapshot);
+    queue.addAll(frozen);
+    queue.addAll(Sample.of(merged.addAll(fresh).build(fresh.epochNanos())));
     return lost;
   }
 
   boolean isEmpty() {
-    return batches.isEmpty() && invalid.isEmpty();
+    return queue.isEmpty() && invalid.isEmpty();
   }
 
   /** Returns whether there is a batch to send before the next snapshot. */
   boolean hasNext() {
-    return !batches.isEmpty();
+    return !queue.isEmpty();
   }
 
-  /** Returns the batch to send next. */
-  Batch first() {
-    return batches.getFirst();
-  }
-
-  /** Forgets the first batch, which the receiver has. */
-  void accepted() {
-    batches.removeFirst();
-    firstUnanswered = false;
-  }
-
-  /** Notes that the receiver may or may not have the first batch. */
-  void unanswered() {
-    firstUnanswered = true;
-  }
-
-  /** Notes that the receiver will never take the first batch as it is, perhaps for its age. */
-  void refused() {
-    firstUnanswered = false;
-  }
-
-  /** Sets the first batch aside until the next snapshot, so that it holds back no other series. */
-  void invalid() {
-    // The batches behind an unanswered delta continue its series, and must not overtake it.
-    do {
-      invalid.add(batches.removeFirst());
-    } while (delta && firstUnanswered && hasNext());
-    firstUnanswered = false;
-  }
-
-  private boolean carryOver(Snapshot current, int retiredLimit, Snapshot.Builder to) {
-    Set<Series> live = new HashSet<>();
-    for (Family family : current.families()) {
-      family.points().forEach(point -> live.add(new Series(family.descriptor(), point.labels())));
+  /** Returns the batch to send next. Each method below tells its fate. */
+  List<Sample> batch() {
+    List<Sample> batch = new ArrayList<>();
+    int most = unanswered > 0 ? unanswered : queue.size();
+    long bytes = 0;
+    for (Sample sample : queue) {
+      if (batch.size() == most || bytes >= BATCH_BYTES) {
+        break;
+      }
+      batch.add(sample);
+      bytes += sample.encodedSize();
     }
+    batchSize = batch.size();
+    return batch;
+  }
+
+  /** Forgets the batch, which the receiver has. */
+  void accepted() {
+    take(batchSize);
+    unanswered = Math.max(0, unanswered - batchSize);
+  }
+
+  /** Notes that the receiver may or may not have the batch. */
+  void unanswered() {
+    unanswered = delta ? Math.max(unanswered, batchSize) : 0;
+  }
+
+  /** Notes that the receiver will never take the batch as it is, perhaps for its age. */
+  void refused() {
+    unanswered = 0;
+  }
+
+  /** Sets the batch aside until the next snapshot, so that it holds back no other series. */
+  void invalid() {
+    // The samples behind an unanswered delta continue its series, and must not overtake it.
+    invalid.addAll(take(unanswered > 0 ? queue.size() : batchSize));
+    unanswered = 0;
+  }
+
+  private List<Sample> take(int count) {
+    List<Sample> taken = new ArrayList<>(count);
+    while (taken.size() < count) {
+      taken.add(queue.removeFirst());
+    }
+    return taken;
+  }
+
+  /** Empties the queue, and passes on what the current snapshot does not replace. */
+  private boolean carryOver(Snapshot current, int retiredLimit, Snapshot.Builder to) {
+    Map<Descriptor, Set<Labels>> live = new HashMap<>();
+    Set<ListedTransfer> exemplars = new HashSet<>();
     int retired = 0;
-    for (Batch batch : batches) {
-      for (Family family : batch.points().families()) {
-        Descriptor descriptor = family.descriptor();
-        if (descriptor.kind() == Descriptor.Kind.GAUGE) {
-          continue;
-        }
-        for (Point point : family.points()) {
-          boolean isLive = live.contains(new Series(descriptor, point.labels()));
-          retired += isLive ? 0 : 1;
-          if (isLive ? delta : retired <= retiredLimit) {
-            Deltas.copy(descriptor, point, point.startEpochNanos(), to);
-          }
-        }
+    while (!queue.isEmpty()) {
+      Sample sample = queue.removeFirst();
+      Descriptor descriptor = sample.descriptor();
+      Point point = sample.point();
+      if (descriptor.kind() == Descriptor.Kind.GAUGE) {
+        continue;
+      }
+      boolean isLive =
+          live.computeIfAbsent(descriptor, d -> labels(current, d)).contains(point.labels());
+      retired += isLive ? 0 : 1;
+      if (isLive ? delta : retired <= retiredLimit) {
+        Sample.copy(descriptor, point, point.startEpochNanos(), to);
+        exemplars.addAll(sample.exemplars());
       }
     }
+    exemplars.forEach(to::add);
     return retired > retiredLimit;
   }
 
-  private void split(Snapshot points, long endEpochNanos) {
-    Snapshot.Builder batch = Snapshot.builder();
-    long bytes = 0;
-    for (Family family : points.families()) {
-      for (Point point : family.points()) {
-        if (bytes >= BATCH_BYTES) {
-          batches.add(new Batch(batch.build(), endEpochNanos));
-          batch = Snapshot.builder();
-          bytes = 0;
-        }
-        Deltas.copy(family.descriptor(), point, point.startEpochNanos(), batch);
-        bytes += encodedSize(family.descriptor(), point);
-      }
-    }
-    if (bytes > 0) {
-      batches.add(new Batch(batch.build(), endEpochNanos));
-    }
-  }
-
-  private static long encodedSize(Descriptor descriptor, Point point) {
-    boolean histogram = descriptor.kind() == Descriptor.Kind.HISTOGRAM;
-    long bytes = 48 + (histogram ? 16L * point.histogram().buckets() : 0);
-    Labels labels = point.labels();
-    for (int i = 0; i < labels.size(); i++) {
-      // A char is up to three bytes of UTF-8, which the spare half of the limit covers.
-      bytes += 12 + labels.name(i).length() + 2L * labels.value(i).length();
-    }
-    return bytes;
+  private static Set<Labels> labels(Snapshot snapshot, Descriptor family) {
+    return snapshot.points(family).stream().map(Point::labels).collect(Collectors.toSet());
   }
 }

@@ -4,7 +4,6 @@ import static java.time.temporal.ChronoUnit.MILLIS;
 import static java.time.temporal.ChronoUnit.SECONDS;
 
 import io.opentelemetry.sdk.metrics.data.AggregationTemporality;
-import io.opentelemetry.sdk.resources.Resource;
 import io.weir.exporter.otlp.Reply.Outcome;
 import io.weir.spi.Exporter;
 import io.weir.spi.ExporterContext;
@@ -39,14 +38,20 @@ final class OtlpExporter implements Exporter {
           "cumulative",
           "Whether to send totals or their changes.",
           OtlpExporter::temporality);
+  private static final Setting<Boolean> EXPONENTIAL =
+      Setting.of(
+          "otel.exporter.otlp.default.histogram.aggregation",
+          "explicit_bucket_histogram or base2_exponential_bucket_histogram",
+          "explicit_bucket_histogram",
+          "Which buckets to send.",
+          OtlpExporter::isExponential);
   private static final int MAX_PROBLEM_LENGTH = 300;
 
   private final ExporterContext context;
   private final Endpoint endpoint;
   private final Credentials credentials;
   private final Duration interval;
-  private final AggregationTemporality temporality;
-  private final Resource resource;
+  private final Translation translation;
   private final Backlog backlog;
   private final Client client;
   private @Nullable Instant deliveredUpTo;
@@ -56,9 +61,12 @@ final class OtlpExporter implements Exporter {
     this.endpoint = Endpoint.from(variables);
     this.credentials = new Credentials(variables, endpoint);
     this.interval = variables.get(INTERVAL);
-    this.temporality = variables.get(TEMPORALITY);
-    this.resource = Resources.from(variables, context.labels());
-    this.backlog = new Backlog(temporality);
+    this.translation =
+        new Translation(
+            Resources.from(variables, context.labels()),
+            variables.get(TEMPORALITY),
+            variables.get(EXPONENTIAL));
+    this.backlog = new Backlog(translation.temporality());
     this.client = new Client(endpoint, credentials, variables);
   }
 
@@ -103,7 +111,7 @@ final class OtlpExporter implements Exporter {
   private Reply send() {
     Reply worst = Reply.ACCEPTED;
     while (backlog.hasNext()) {
-      Reply reply = client.send(backlog.first().toMetricData(resource, temporality));
+      Reply reply = client.send(translation.of(backlog.batch()));
       switch (reply.outcome()) {
         case ACCEPTED -> backlog.accepted();
         case ACCEPTED_IN_PART -> {
@@ -143,6 +151,14 @@ final class OtlpExporter implements Exporter {
         + ". "
         + remedy
         + ".";
+  }
+
+  private static boolean isExponential(String text) {
+    return switch (text.toLowerCase(Locale.ROOT)) {
+      case "explicit_bucket_histogram" -> false;
+      case "base2_exponential_bucket_histogram" -> true;
+      default -> throw new IllegalArgumentException();
+    };
   }
 
   private static AggregationTemporality temporality(String text) {

@@ -7,6 +7,8 @@ import io.opentelemetry.sdk.metrics.data.GaugeData;
 import io.opentelemetry.sdk.metrics.data.MetricData;
 import io.opentelemetry.sdk.metrics.export.MetricProducer;
 import io.opentelemetry.sdk.resources.Resource;
+import io.weir.spi.Deltas;
+import io.weir.spi.Snapshot;
 import io.weir.spi.SnapshotSource;
 import java.util.Collection;
 import java.util.List;
@@ -21,7 +23,9 @@ import java.util.List;
 public final class WeirMetricProducer implements MetricProducer {
   private final SnapshotSource source;
   private final AggregationTemporality temporality;
+  private final boolean exponential;
   private final Deltas deltas = new Deltas();
+  private final StartTimes starts = new StartTimes();
 
   /** Produces cumulative values, for any number of readers. */
   public WeirMetricProducer(SnapshotSource source) {
@@ -33,6 +37,12 @@ public final class WeirMetricProducer implements MetricProducer {
    * deltas need a meter provider with one reader, and are lost if that reader's export fails.
    */
   public WeirMetricProducer(SnapshotSource source, AggregationTemporality temporality) {
+    this(source, temporality, /* exponential= */ false);
+  }
+
+  private WeirMetricProducer(
+      SnapshotSource source, AggregationTemporality temporality, boolean exponential) {
+    this.exponential = exponential;
     this.source = requireNonNull(source, "source");
     this.temporality = requireNonNull(temporality, "temporality");
     // Later, this error would come from the host's reader and cost it its own metrics too.
@@ -46,14 +56,19 @@ public final class WeirMetricProducer implements MetricProducer {
     }
   }
 
-  @Override
-  public Collection<MetricData> produce(Resource resource) {
-    return next().toMetricData(resource, temporality);
+  /** Returns a new producer like this one, whose histograms of times are exponential. */
+  public WeirMetricProducer withExponentialHistograms() {
+    return new WeirMetricProducer(source, temporality, /* exponential= */ true);
   }
 
-  private synchronized Batch next() {
+  @Override
+  public Collection<MetricData> produce(Resource resource) {
+    return new Translation(resource, temporality, exponential).of(Sample.of(next()));
+  }
+
+  private synchronized Snapshot next() {
     return temporality == AggregationTemporality.DELTA
         ? deltas.next(source.snapshot())
-        : Batch.of(source.snapshot());
+        : starts.steady(source.snapshot());
   }
 }

@@ -41,12 +41,12 @@ class BacklogTest {
 
       while (backlog.hasNext()) {
         int fate = round == rounds ? 0 : random.nextInt(4); // Taken, unheard, never seen, busy.
-        Batch batch = backlog.first();
-        for (Point point : batch.points().points(PEER_BYTES)) {
+        for (Sample sample : backlog.batch()) {
+          Point point = sample.point();
           long end = ends.getOrDefault(point.labels(), 0L);
-          if (fate <= 1 && batch.endEpochNanos() != end) {
+          if (fate <= 1 && sample.endEpochNanos() != end) {
             assertThat(point.startEpochNanos()).as("seed=" + seed).isGreaterThanOrEqualTo(end);
-            ends.put(point.labels(), batch.endEpochNanos());
+            ends.put(point.labels(), sample.endEpochNanos());
             received += point.value();
           }
         }
@@ -65,17 +65,19 @@ class BacklogTest {
   @Test
   void deltaThatIsRefusedAfterGoingUnansweredJoinsTheNext() {
     backlog.add(peers(0, 1, 10));
+    assertThat(batchTotal()).isEqualTo(10);
     backlog.unanswered();
     backlog.refused();
 
     backlog.add(peers(0, 1, 15));
 
-    assertThat(backlog.first().points().sum(PEER_BYTES)).isEqualTo(15);
+    assertThat(batchTotal()).isEqualTo(15);
   }
 
   @Test
   void laterDeltaDoesNotOvertakeAnUnansweredOneThatProvesInvalid() {
     backlog.add(peers(0, 1, 10));
+    assertThat(batchTotal()).isEqualTo(10);
     backlog.unanswered();
     backlog.add(peers(0, 1, 12));
 
@@ -83,7 +85,7 @@ class BacklogTest {
 
     assertThat(backlog.hasNext()).isFalse();
     backlog.add(peers(0, 1, 15));
-    assertThat(backlog.first().points().sum(PEER_BYTES)).isEqualTo(15);
+    assertThat(batchTotal()).isEqualTo(15);
   }
 
   @Test
@@ -94,9 +96,13 @@ class BacklogTest {
 
     long kept = 0;
     for (; !backlog.isEmpty(); backlog.accepted()) {
-      kept += backlog.first().points().sum(PEER_BYTES);
+      kept += batchTotal();
     }
     assertThat(kept).isEqualTo(Backlog.RETIRED_LIMIT);
+  }
+
+  private long batchTotal() {
+    return backlog.batch().stream().mapToLong(sample -> sample.point().value()).sum();
   }
 
   private static Snapshot peers(int first, int count, long bytes) {

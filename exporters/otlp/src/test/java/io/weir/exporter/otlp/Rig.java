@@ -24,6 +24,8 @@ final class Rig implements AutoCloseable {
   static final String HEADERS = "OTEL_EXPORTER_OTLP_HEADERS";
   static final String TIMEOUT = "OTEL_EXPORTER_OTLP_TIMEOUT";
   static final String TEMPORALITY = "OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE";
+  static final String HISTOGRAMS = "OTEL_EXPORTER_OTLP_METRICS_DEFAULT_HISTOGRAM_AGGREGATION";
+  static final String EXPONENTIAL = "base2_exponential_bucket_histogram";
 
   final OtlpReceiver receiver;
   final FakeAgent agent = new FakeAgent("a");

@@ -11,6 +11,7 @@ import io.weir.spi.Descriptor;
 import io.weir.spi.Labels;
 import io.weir.spi.Metrics;
 import io.weir.spi.Snapshot;
+import io.weir.spi.Unit;
 import io.weir.testing.otlp.OtlpReceiver.Protocol;
 import java.util.List;
 import java.util.Random;
@@ -21,6 +22,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** What the messages hold, beyond their values. */
 class WireTest {
+  private static final long HOUR = 3_600_000_000_000L;
+
   @Test
   void everyRowHasItsFinalNameAndAUnitThatPrometheusLeavesOut() throws Exception {
     try (var rig = new Rig(Protocol.HTTP)) {
@@ -85,6 +88,41 @@ class WireTest {
 
       NumberDataPoint point = Rig.bytesPoint(rig.lastRequest());
       assertThat(point.getStartTimeUnixNano()).isEqualTo(point.getTimeUnixNano());
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(longs = {-HOUR, HOUR})
+  void startStaysWhereItFirstWasWhileTheClockJumps(long startFromNow) throws Exception {
+    long now = Snapshot.now();
+    List<Long> times = List.of(now, now + 24 * HOUR, now - 2 * HOUR, now - 2 * HOUR + 9, now + 9);
+    try (var rig = new Rig(Protocol.HTTP)) {
+      for (long time : times) {
+        rig.exporter()
+            .export(
+                Snapshot.builder()
+                    .add(Metrics.TX_BYTES, Labels.EMPTY, now + startFromNow, 1)
+                    .build(time));
+      }
+
+      List<NumberDataPoint> points = rig.receiver.requests().stream().map(Rig::bytesPoint).toList();
+      assertThat(points).map(NumberDataPoint::getTimeUnixNano).isEqualTo(times);
+      assertThat(points)
+          .map(NumberDataPoint::getStartTimeUnixNano)
+          .containsOnly(now + Math.min(0, startFromNow));
+    }
+  }
+
+  @Test
+  void declaredGaugeIsADoubleEvenWhileItIsWhole() throws Exception {
+    var ratio = Descriptor.of(Descriptor.Kind.GAUGE, "lz4_ratio", Unit.NONE, "A ratio.");
+    try (var rig = new Rig(Protocol.GRPC).with(Rig.TEMPORALITY, "delta")) {
+      for (double value : List.of(0.42, 1.0)) {
+        rig.exporter().export(Snapshot.builder().addGauge(ratio, Labels.EMPTY, 1, value).build());
+
+        assertThat(Rig.metric(rig.lastRequest(), ratio).getGauge().getDataPoints(0).getAsDouble())
+            .isEqualTo(value);
+      }
     }
   }
 

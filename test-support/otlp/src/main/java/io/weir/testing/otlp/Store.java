@@ -27,8 +27,11 @@ final class Store {
 
   private void add(Metric metric) {
     boolean delta =
-        metric.getSum().getAggregationTemporality() == AGGREGATION_TEMPORALITY_DELTA
-            || metric.getHistogram().getAggregationTemporality() == AGGREGATION_TEMPORALITY_DELTA;
+        List.of(
+                metric.getSum().getAggregationTemporality(),
+                metric.getHistogram().getAggregationTemporality(),
+                metric.getExponentialHistogram().getAggregationTemporality())
+            .contains(AGGREGATION_TEMPORALITY_DELTA);
     String name = metric.getName().replace('.', '_');
     for (NumberDataPoint point :
         metric.hasSum()
@@ -48,6 +51,11 @@ final class Store {
                 : "+Inf";
         put(name + "_bucket", labels + label("le", bound), (double) below, delta);
       }
+      put(name + "_sum", labels, point.getSum(), delta);
+      put(name + "_count", labels, (double) point.getCount(), delta);
+    }
+    for (var point : metric.getExponentialHistogram().getDataPointsList()) {
+      String labels = labels(point.getAttributesList());
       put(name + "_sum", labels, point.getSum(), delta);
       put(name + "_count", labels, (double) point.getCount(), delta);
     }

@@ -1,0 +1,180 @@
+package io.weir.spi;
+
+import io.weir.spi.Descriptor.Kind;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Iterator;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Turns one source's cumulative snapshots into what each has added, for a backend that takes
+ * increments. One thread at a time.
+ *
+ * <pre>{@code
+ * public void export(Snapshot snapshot) {
+ *   send(deltas.next(snapshot));
+ * }
+ * }</pre>
+ *
+ * <p>Subtracting is not enough. A peer that retires and returns starts from zero, and may pass its
+ * old total before the next snapshot; only its start time tells. An idle agent that the collector
+ * hides returns with its old totals, which must not be counted again. For that, the last points of
+ * 50,000 series that have left are remembered, and of 5,000 more that name a peer. An agent that
+ * returns after being forgotten loses its first interval.
+ */
+public final class Deltas {
+  static final int ABSENT_LIMIT = 50_000;
+  static final int ABSENT_PEERS_LIMIT = 5_000;
+
+  // A clock that is behind by less has not been set back: it is coarse, or was read twice.
+  private static final long CLOCK_SLACK_NANOS = 1_000_000_000;
+
+  // Apart, because peers leave by the thousand and would push the agents out.
+  private final Absent absent = new Absent(ABSENT_LIMIT);
+  private final Absent absentPeers = new Absent(ABSENT_PEERS_LIMIT);
+
+  // What the last snapshot held, less the series with nothing to subtract.
+  private Map<Series, Point> totals = new HashMap<>();
+  private Set<Labels> agents = Set.of();
+  private Set<Ending> endings = Set.of();
+  private long lastEndEpochNanos = Long.MIN_VALUE;
+  private long lastCallNanos;
+
+  /** Starts with nothing counted, so that the first snapshot comes whole. */
+  public Deltas() {}
+
+  /**
+   * Returns what was added since the last call. Each delta is returned once: an exporter that fails
+   * to send one can keep it, and join it to the next with {@link Snapshot.Builder#addAll}.
+   *
+   * <ul>
+   *   <li>A counter or histogram holds its increase, which may be zero. Its start time is that of
+   *       the interval, which ends at the result's {@link Snapshot#epochNanos}. Intervals never
+   *       overlap, unless the clock is set back; then they follow it.
+   *   <li>A gauge is as it was.
+   *   <li>An ended transfer is listed only the first time, and so is an exemplar only once.
+   * </ul>
+   */
+  public Snapshot next(Snapshot snapshot) {
+    long now = System.nanoTime();
+    long start = lastEndEpochNanos;
+    long end = snapshot.epochNanos();
+    if (end + CLOCK_SLACK_NANOS < start) {
+      start = end - Math.max(1, now - lastCallNanos);
+    }
+    end = Math.max(end, start + 1);
+
+    Snapshot.Builder deltas = Snapshot.builder();
+    subtract(snapshot, start, end, deltas);
+    listNewTransfers(snapshot, deltas);
+    lastEndEpochNanos = end;
+    lastCallNanos = now;
+    return deltas.build(end);
+  }
+
+  private void subtract(Snapshot snapshot, long start, long end, Snapshot.Builder to) {
+    Map<Series, Point> unseen = totals;
+    totals = new HashMap<>();
+    Set<Labels> present = new HashSet<>();
+    for (Family family : snapshot.families()) {
+      Descriptor descriptor = family.descriptor();
+      for (Point point : family.points()) {
+        if (descriptor.labelNames().isEmpty()) {
+          present.add(point.labels());
+        }
+        if (descriptor.kind() == Kind.GAUGE) {
+          to.add(descriptor, point);
+          continue;
+        }
+        var series = new Series(descriptor, point.labels());
+        Point counted = counted(series, point, unseen.remove(series));
+        long born = Math.min(point.startEpochNanos(), end - 1);
+        to.add(
+            descriptor,
+            increase(series, point, counted, counted == null ? Math.max(start, born) : start));
+        if (point.value() > 0) {
+          totals.put(series, point);
+        }
+      }
+    }
+    agents = present;
+    unseen.forEach((series, point) -> absentLike(series).remember(series, point));
+  }
+
+  /** Returns the part of a point that earlier deltas held, if any. */
+  private @Nullable Point counted(Series series, Point point, @Nullable Point previous) {
+    Absent memory = absentLike(series);
+    Point last = previous != null ? previous : memory.points.remove(series);
+    if (last == null) {
+      // Better to miss one interval of a forgotten agent than to repeat them all.
+      boolean old = point.startEpochNanos() <= memory.latestForgottenStart;
+      return old && !agents.contains(series.agent()) ? point : null;
+    }
+    boolean reset =
+        last.startEpochNanos() != point.startEpochNanos() || point.value() < last.value();
+    return reset ? null : last;
+  }
+
+  private static Point increase(Series series, Point point, @Nullable Point counted, long start) {
+    if (series.descriptor().kind() == Kind.COUNTER) {
+      long added = point.value() - (counted == null ? 0 : counted.value());
+      return new Point(point.labels(), start, added, null);
+    }
+    Histogram added =
+        counted == null ? point.histogram() : point.histogram().since(counted.histogram());
+    return new Point(point.labels(), start, added.count(), added);
+  }
+
+  private void listNewTransfers(Snapshot snapshot, Snapshot.Builder to) {
+    Set<Ending> listed = new HashSet<>();
+    for (ListedTransfer transfer : snapshot.transfers()) {
+      var ending = new Ending(transfer.agent(), transfer.serial(), transfer.state());
+      listed.add(ending);
+      if (transfer.state() == ListedTransfer.State.OPEN || !endings.contains(ending)) {
+        to.add(transfer);
+      }
+    }
+    endings = listed;
+  }
+
+  private Absent absentLike(Series series) {
+    return series.descriptor().labelNames().contains(Labels.PEER) ? absentPeers : absent;
+  }
+
+  private record Series(Descriptor descriptor, Labels labels) {
+    Labels agent() {
+      Labels agent = Labels.EMPTY;
+      for (int i = 0; i < labels.size(); i++) {
+        if (!descriptor.labelNames().contains(labels.name(i))) {
+          agent = agent.with(labels.name(i), labels.value(i));
+        }
+      }
+      return agent;
+    }
+  }
+
+  private record Ending(Labels agent, long serial, ListedTransfer.State state) {}
+
+  /** The last points of the series that left most recently. */
+  private static final class Absent {
+    final Map<Series, Point> points = new LinkedHashMap<>();
+    long latestForgottenStart = Long.MIN_VALUE;
+    private final int limit;
+
+    Absent(int limit) {
+      this.limit = limit;
+    }
+
+    void remember(Series series, Point point) {
+      points.put(series, point);
+      if (points.size() > limit) {
+        Iterator<Point> eldest = points.values().iterator();
+        latestForgottenStart = Math.max(latestForgottenStart, eldest.next().startEpochNanos());
+        eldest.remove();
+      }
+    }
+  }
+}
