@@ -15,6 +15,7 @@
     <module>test-support</module>
     <module>test-support/otlp</module>
     <module>core</module>
+    <module>native/tap</module>
     <module>native</module>
     <module>nixl</module>
     <module>exporters/testkit</module>

@@ -1,0 +1,23 @@
+/* The agents of this process. */
+#pragma once
+
+#include "meter.h"
+
+struct agent {
+  _Atomic(const void *) self;    /* NULL once it is destroyed */
+  _Atomic(struct meter *) meter; /* NULL if its calls only pass through */
+  struct agent *next;
+  struct nixl nixl;
+};
+
+/* Takes no lock for an agent that it has met. */
+struct agent *agent_of(const void *self, const void *caller);
+/* Forgets any earlier agent at this address. */
+struct agent *agent_new(const void *self, const void *caller);
+void agent_start(struct agent *agent, struct text name);
+void agent_end(struct agent *agent);
+
+/* Acquire pairs with agent_start's release: the meter is whole. */
+static inline struct meter *meter_of(struct agent *agent) {
+  return atomic_load_explicit(&agent->meter, memory_order_acquire);
+}

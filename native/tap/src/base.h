@@ -1,0 +1,113 @@
+/*
+ * The tap stands between an application and NIXL, and keeps each agent's totals in a mapped file.
+ * Read from the top down:
+ *
+ *   hooks.c       NIXL's methods: call the real one, and tell the rest what came of it
+ *   agents.c      finds an agent's meter by its address; forks
+ *   transfers.c   follows a handle from made to released
+ *   lists.c       remembers the peers and block sizes of prepared lists
+ *   links.c       gives each backend and peer a place in the file
+ *   totals.c      folds an ended transfer into the totals
+ *   records.c     lists single transfers
+ *   file.c        makes and ends the file (layout.h), with cells.c and identity.c
+ *   nixl.c        finds the real methods, with loader.c, and confirms NIXL's layouts
+ *   ucx.c         the second library, which sees UCX's transports
+ *
+ * Three rules hold throughout. A real call may throw, so nothing is held or left half done across
+ * one. Posting and polling never wait for another thread. Another process can write to the file,
+ * so no address comes from it unmasked.
+ */
+#pragma once
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <time.h>
+
+#define EXPORT __attribute__((visibility("default")))
+#define CALLER __builtin_return_address(0)
+
+/* Any other model may allocate at a thread's first use. */
+#define PER_THREAD _Thread_local __attribute__((tls_model("initial-exec")))
+
+/* Restores errno when the enclosing block ends. */
+#define KEEP_ERRNO __attribute__((cleanup(restore_errno), unused)) const int kept_errno = errno
+
+static inline void restore_errno(const int *kept) { errno = *kept; }
+
+/* Prints a line on standard error, once for each place that says it. */
+#define SAY_ONCE(...)                                       \
+  do {                                                      \
+    static atomic_flag said = ATOMIC_FLAG_INIT;             \
+    if (!atomic_flag_test_and_set(&said)) say(__VA_ARGS__); \
+  } while (0)
+
+void say(const char *format, ...) __attribute__((format(printf, 1, 2), cold));
+
+/* In microseconds. */
+enum { MILLISECOND = 1000, SECOND = 1000 * MILLISECOND, MINUTE = 60 * SECOND };
+
+static inline uint64_t nanos_of(clockid_t clock) {
+  struct timespec time;
+  clock_gettime(clock, &time);
+  return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+static inline uint64_t now_nanos(void) { return nanos_of(CLOCK_MONOTONIC); }
+
+/* Rounds a length of time as the Java library does. */
+static inline uint64_t micros_between(uint64_t from, uint64_t to) {
+  return to > from ? (to - from + 500) / 1000 : 0;
+}
+
+/* All that threads share is words. An access orders nothing unless its name says so. */
+typedef _Atomic uint64_t word;
+
+static inline uint64_t get(const word *at) {
+  return atomic_load_explicit(at, memory_order_relaxed);
+}
+
+static inline uint64_t get_acquire(const word *at) {
+  return atomic_load_explicit(at, memory_order_acquire);
+}
+
+static inline void put(word *at, uint64_t value) {
+  atomic_store_explicit(at, value, memory_order_relaxed);
+}
+
+static inline void put_release(word *at, uint64_t value) {
+  atomic_store_explicit(at, value, memory_order_release);
+}
+
+/* Compares and sets, with both acquire and release. */
+static inline bool replace(word *at, uint64_t expected, uint64_t value) {
+  return atomic_compare_exchange_strong(at, &expected, value);
+}
+
+/* Returns the earlier value. A word with one writer needs no locked instruction. */
+static inline uint64_t add(word *at, uint64_t amount, bool shared) {
+  if (shared) return atomic_fetch_add_explicit(at, amount, memory_order_relaxed);
+  uint64_t before = get(at);
+  put(at, before + amount);
+  return before;
+}
+
+static inline void increment(word *at) { add(at, 1, true); }
+
+/* One step of a hash. */
+static inline uint64_t mix(uint64_t hash, uint64_t value) {
+  __extension__ unsigned __int128 product =
+      (unsigned __int128)(hash ^ value ^ 0x2d358dccaa6c78a5) * 0x9e3779b97f4a7c15;
+  return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+/* Any bytes, which belong to the caller. */
+struct text {
+  const char *bytes;
+  size_t length;
+};
+
+/* Fills a field with as much of the text as fits, and then with NULs. */
+void copy_text(char *field, size_t size, struct text text);

@@ -1,0 +1,279 @@
+/* NIXL's methods, under NIXL's names. Each returns what the real one did. */
+#include "agents.h"
+#include "ucx.h"
+
+#pragma weak weir_tap_ucx_watch
+#pragma weak weir_tap_ucx_seen
+
+EXPORT construct_method tap_construct __asm__(CONSTRUCT(1));
+EXPORT construct_method tap_construct_base __asm__(CONSTRUCT(2))
+    __attribute__((alias(CONSTRUCT(1))));
+EXPORT destroy_method tap_destroy __asm__(DESTROY(1));
+EXPORT destroy_method tap_destroy_base __asm__(DESTROY(2)) __attribute__((alias(DESTROY(1))));
+EXPORT create_backend_method tap_create_backend __asm__(CREATE_BACKEND);
+EXPORT memory_method tap_register __asm__(REGISTER);
+EXPORT memory_method tap_deregister __asm__(DEREGISTER);
+EXPORT load_peer_method tap_load_peer __asm__(LOAD_PEER);
+EXPORT prepare_method tap_prepare __asm__(PREPARE(PLAIN_LIST));
+EXPORT prepare_method tap_prepare_strided __asm__(PREPARE(STRIDED_LIST));
+EXPORT prepare_local_method tap_prepare_local __asm__(PREPARE_LOCAL(PLAIN_LIST));
+EXPORT prepare_local_method tap_prepare_local_strided __asm__(PREPARE_LOCAL(STRIDED_LIST));
+EXPORT handle_method tap_release_list __asm__(RELEASE_LIST);
+EXPORT make_method tap_make __asm__(MAKE);
+EXPORT make_from_spans_method tap_make_from_spans __asm__(MAKE_FROM_SPANS);
+EXPORT create_method tap_create __asm__(CREATE);
+EXPORT post_method tap_post __asm__(POST);
+EXPORT handle_method tap_poll __asm__(POLL);
+EXPORT handle_method tap_release __asm__(RELEASE);
+EXPORT notify_method tap_notify __asm__(NOTIFY);
+EXPORT get_notifications_method tap_get_notifications __asm__(GET_NOTIFICATIONS);
+
+/*
+ * NIXL calls some overloads from others, so one call can come here twice. If this count moves
+ * during the real call, the inner one has been recorded. A flag would stay set after an exception.
+ */
+static PER_THREAD unsigned overloads_seen;
+
+struct call {
+  void *self;
+  const struct nixl *nixl;
+  struct meter *meter;
+  unsigned overloads_seen;
+};
+
+static struct call call_on(void *self, const void *caller) {
+  struct agent *agent = agent_of(self, caller);
+  return (struct call){self, &agent->nixl, meter_of(agent), overloads_seen};
+}
+
+static bool is_innermost(struct call call) {
+  return call.meter != NULL && call.overloads_seen == overloads_seen++;
+}
+
+/* Returns false if they cannot be read. */
+static bool options_of(struct call call, const void *from, struct options *options) {
+  if (read_options(call.nixl, from, options)) return true;
+  turn_off(call.meter, IDS);
+  return false;
+}
+
+void tap_construct(void *self, const struct string *name, const void *config) {
+  struct agent *agent = agent_new(self, CALLER);
+  agent->nixl.construct(self, name, config);
+  if (meter_of(agent) == NULL) agent_start(agent, text_of(name));
+}
+
+void tap_destroy(void *self) {
+  struct agent *agent = agent_of(self, CALLER);
+  agent->nixl.destroy(self);
+  agent_end(agent);
+}
+
+int tap_create_backend(void *self, const struct string *type, const void *parameters,
+                       void **backend) {
+  struct call call = call_on(self, CALLER);
+  int status = call.nixl->create_backend(self, type, parameters, backend);
+  if (call.meter != NULL && status == SUCCESS) backend_created(call.meter, *backend, text_of(type));
+  return status;
+}
+
+static int after_memory(struct call call, int status, bool deregistered, const void *list) {
+  if (call.meter != NULL && status == SUCCESS) {
+    count_memory(call.meter, deregistered, bytes_of_descriptors(call.meter, MEMORY, list));
+  }
+  return status;
+}
+
+int tap_register(void *self, const void *list, const void *options) {
+  struct call call = call_on(self, CALLER);
+  return after_memory(call, call.nixl->register_memory(self, list, options), false, list);
+}
+
+int tap_deregister(void *self, const void *list, const void *options) {
+  struct call call = call_on(self, CALLER);
+  return after_memory(call, call.nixl->deregister_memory(self, list, options), true, list);
+}
+
+int tap_load_peer(void *self, const struct string *metadata, struct string *peer) {
+  struct call call = call_on(self, CALLER);
+  bool watch = call.meter != NULL && weir_tap_ucx_watch != NULL;
+  if (watch) weir_tap_ucx_watch();
+  int status = call.nixl->load_peer(self, metadata, peer);
+  const char *transports = watch ? weir_tap_ucx_seen() : "";
+  if (call.meter != NULL && status == SUCCESS) {
+    peer_loaded(call.meter, peer_named(text_of(peer)), transports);
+  }
+  return status;
+}
+
+static void count_error_with(struct meter *meter, struct text peer, int status) {
+  count_error(meter, peer.length > 0 ? link_to(meter, peer_named(peer), NULL, 0) : 0, status);
+}
+
+/* A local list has no peer, or one with an empty name. */
+static int after_prepare(struct call call, int status, const struct string *peer,
+                         enum list_kind kind, const void *list, void **handle, const void *from) {
+  if (!is_innermost(call)) return status;
+  struct text name = peer != NULL ? text_of(peer) : (struct text){0};
+  if (status == SUCCESS) {
+    struct options options;
+    options_of(call, from, &options);
+    list_prepared(call.meter, *handle, name, kind, list, options.backends);
+  } else if (status < SUCCESS) {
+    count_error_with(call.meter, name, status);
+  }
+  return status;
+}
+
+int tap_prepare(void *self, const struct string *peer, const void *list, void **handle,
+                const void *options) {
+  struct call call = call_on(self, CALLER);
+  int status = call.nixl->prepare[PLAIN](self, peer, list, handle, options);
+  return after_prepare(call, status, peer, PLAIN, list, handle, options);
+}
+
+int tap_prepare_strided(void *self, const struct string *peer, const void *list, void **handle,
+                        const void *options) {
+  struct call call = call_on(self, CALLER);
+  int status = call.nixl->prepare[STRIDED](self, peer, list, handle, options);
+  return after_prepare(call, status, peer, STRIDED, list, handle, options);
+}
+
+int tap_prepare_local(void *self, const void *list, void **handle, const void *options) {
+  struct call call = call_on(self, CALLER);
+  int status = call.nixl->prepare_local[PLAIN](self, list, handle, options);
+  return after_prepare(call, status, NULL, PLAIN, list, handle, options);
+}
+
+int tap_prepare_local_strided(void *self, const void *list, void **handle, const void *options) {
+  struct call call = call_on(self, CALLER);
+  int status = call.nixl->prepare_local[STRIDED](self, list, handle, options);
+  return after_prepare(call, status, NULL, STRIDED, list, handle, options);
+}
+
+int tap_release_list(void *self, void *handle) {
+  struct call call = call_on(self, CALLER);
+  /* First, since another thread may be given the same address at once. */
+  if (call.meter != NULL) list_released(call.meter, handle);
+  return call.nixl->release_list(self, handle);
+}
+
+/* What making and creating have in common. The route so far is that of the two lists. */
+static void after_request(struct call call, int status, int operation, uint64_t bytes,
+                          struct peer peer, uint64_t route, void **handle, const void *from) {
+  struct options options;
+  bool known = options_of(call, from, &options);
+  route = known ? mix(mix(peer.hash, route), options.backends) : 0;
+  struct request request = {link_of_route(call.meter, peer, route), bytes,
+                            operation == WRITE ? TX : RX, options.notification};
+  if (status == SUCCESS) {
+    if (request.link == 0) {
+      KEEP_ERRNO;
+      void *backend = NULL;
+      call.nixl->query_backend(call.self, *handle, &backend);
+      request.link = link_to(call.meter, peer, backend, route);
+    }
+    transfer_made(call.meter, *handle, &request);
+  } else if (status < SUCCESS) {
+    /* After a disconnect NIXL has forgotten the peer, but the failures are still that peer's. */
+    if (request.link == 0) request.link = link_to(call.meter, peer, NULL, 0);
+    transfer_refused(call.meter, &request, status);
+  }
+}
+
+static int after_make(struct call call, int status, int operation, const void *local_handle,
+                      struct span indices, const void *remote_handle, void **handle,
+                      const void *options) {
+  if (!is_innermost(call)) return status;
+  const struct list *local = list_of(call.meter, local_handle);
+  const struct list *remote = list_of(call.meter, remote_handle);
+  if (local == NULL || remote == NULL || remote->peer.name.length == 0) {
+    if (status < SUCCESS) count_error(call.meter, 0, status);
+    return status;
+  }
+  uint64_t bytes = 0;
+  /* If NIXL takes an index that is past the end, the tap has misread the list. */
+  if (!bytes_of_blocks(local, indices, &bytes) && status == SUCCESS) {
+    turn_off(call.meter, sizes_of(local->kind));
+  }
+  after_request(call, status, operation, bytes, remote->peer, local->route * 3 + remote->route,
+                handle, options);
+  return status;
+}
+
+int tap_make(void *self, const int *operation, const void *local,
+             const struct vector *local_indices, const void *remote,
+             const struct vector *remote_indices, void **handle, const void *options) {
+  struct call call = call_on(self, CALLER);
+  int status = call.nixl->make(self, operation, local, local_indices, remote, remote_indices,
+                               handle, options);
+  const int *first = local_indices->begin;
+  struct span indices = {first, (size_t)((const int *)local_indices->end - first)};
+  return after_make(call, status, *operation, local, indices, remote, handle, options);
+}
+
+int tap_make_from_spans(void *self, int operation, const void *local, struct span local_indices,
+                        const void *remote, struct span remote_indices, void **handle,
+                        const void *options) {
+  struct call call = call_on(self, CALLER);
+  int status = call.nixl->make_from_spans(self, operation, local, local_indices, remote,
+                                          remote_indices, handle, options);
+  return after_make(call, status, operation, local, local_indices, remote, handle, options);
+}
+
+int tap_create(void *self, const int *operation, const void *local, const void *remote,
+               const struct string *peer, void **handle, const void *options) {
+  struct call call = call_on(self, CALLER);
+  int status = call.nixl->create(self, operation, local, remote, peer, handle, options);
+  if (!is_innermost(call)) return status;
+  uint64_t types =
+      memory_type(call.nixl, PLAIN, local) << 32 | memory_type(call.nixl, PLAIN, remote);
+  after_request(call, status, *operation, bytes_of_descriptors(call.meter, PLAIN, local),
+                peer_named(text_of(peer)), types, handle, options);
+  return status;
+}
+
+int tap_post(void *self, void *handle, const void *from) {
+  struct call call = call_on(self, CALLER);
+  if (call.meter == NULL) return call.nixl->post(self, handle, from);
+  struct options options;
+  /* Not turn_off, which would write to standard error. */
+  if (!read_options(call.nixl, from, &options)) {
+    atomic_fetch_or(&call.meter->file->header.parts_off, IDS);
+  }
+  struct post post = transfer_posting(call.meter, handle, &options);
+  int status = call.nixl->post(self, handle, from);
+  transfer_posted(call.meter, post, &options, status);
+  return status;
+}
+
+int tap_poll(void *self, void *handle) {
+  struct call call = call_on(self, CALLER);
+  int status = call.nixl->poll(self, handle);
+  if (call.meter != NULL) transfer_polled(call.meter, handle, status);
+  return status;
+}
+
+int tap_release(void *self, void *handle) {
+  struct call call = call_on(self, CALLER);
+  int slot = call.meter != NULL ? transfer_releasing(call.meter, handle) : NO_SLOT;
+  int status = call.nixl->release(self, handle);
+  if (slot != NO_SLOT) transfer_released(call.meter, handle, slot, status);
+  return status;
+}
+
+/* Engines send heartbeats this way. */
+int tap_notify(void *self, const struct string *peer, const struct string *message,
+               const void *options) {
+  struct call call = call_on(self, CALLER);
+  int status = call.nixl->notify(self, peer, message, options);
+  if (call.meter != NULL && status < SUCCESS) count_error_with(call.meter, text_of(peer), status);
+  return status;
+}
+
+/* It may be the only call of an agent that has leaked a transfer and has no other. */
+int tap_get_notifications(void *self, void *notifications, const void *options) {
+  struct call call = call_on(self, CALLER);
+  if (call.meter != NULL) note_call(call.meter, now_nanos());
+  return call.nixl->get_notifications(self, notifications, options);
+}

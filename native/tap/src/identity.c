@@ -1,0 +1,81 @@
+/* Who the agent is, from its process and its environment. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "meter.h"
+
+static bool is_blank(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
+
+struct text trim(struct text text) {
+  while (text.length > 0) {
+    char first = text.bytes[0];
+    char last = text.bytes[text.length - 1];
+    bool quoted = text.length > 1 && first == last && (first == '"' || first == '\'');
+    if (quoted || is_blank(first)) {
+      text = (struct text){text.bytes + 1, text.length - (quoted ? 2 : 1)};
+    } else if (is_blank(last)) {
+      text.length--;
+    } else {
+      break;
+    }
+  }
+  return text;
+}
+
+static struct text variable(const char *name) {
+  const char *value = name != NULL ? getenv(name) : NULL;
+  return value != NULL ? trim((struct text){value, strlen(value)}) : (struct text){"", 0};
+}
+
+struct text setting(const char *name, const char *nixl_name) {
+  struct text value = variable(name);
+  return value.length > 0 ? value : variable(nixl_name);
+}
+
+/* As in NIXL, an empty NIXL_TELEMETRY_RANK_ENV turns the rank off. No variable is named "none". */
+static struct text local_rank(void) {
+  struct text source = setting("WEIR_RANK_ENV", "NIXL_TELEMETRY_RANK_ENV");
+  if (source.length == 0 && getenv("NIXL_TELEMETRY_RANK_ENV") == NULL) {
+    return variable("LOCAL_RANK");
+  }
+  char name[256] = "";
+  copy_text(name, sizeof name - 1, source);
+  return variable(name);
+}
+
+/* Engines put the rank in the title. Its NULs, which part the arguments, become spaces. */
+static void read_title(char *title, size_t size) {
+  int descriptor = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return;
+  ssize_t length = read(descriptor, title, size);
+  close(descriptor);
+  while (length > 0 && (title[length - 1] == '\0' || title[length - 1] == ' ')) {
+    title[--length] = '\0';
+  }
+  for (ssize_t i = 0; i < length; i++) {
+    if (title[i] == '\0') title[i] = ' ';
+  }
+}
+
+/* The link reads "pid:[inode]". Calling stat would need glibc 2.33. */
+static uint64_t pid_namespace(void) {
+  char target[64] = "";
+  uint64_t inode = 0;
+  ssize_t length = readlink("/proc/self/ns/pid", target, sizeof target);
+  for (ssize_t i = 0; i < length; i++) {
+    if (target[i] >= '0' && target[i] <= '9') inode = inode * 10 + (uint64_t)(target[i] - '0');
+  }
+  return inode;
+}
+
+void identify(struct header *header, struct text name) {
+  header->pid_namespace = pid_namespace();
+  copy_text(header->agent, sizeof header->agent, name);
+  copy_text(header->rank, sizeof header->rank, local_rank());
+  copy_text(header->host, sizeof header->host, variable("WEIR_HOSTNAME"));
+  if (header->host[0] == '\0') gethostname(header->host, sizeof header->host);
+  read_title(header->title, sizeof header->title);
+}

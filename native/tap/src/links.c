@@ -1,0 +1,235 @@
+/*
+ * A link is a backend and a peer. Only NIXL knows a transfer's backend, and asking takes its
+ * agent's exclusive lock, so the answer is kept for each route. Making a transfer on a known route
+ * takes no lock here either.
+ *
+ * A peer is known by a 64-bit hash of its whole name, of which the file may hold only the start.
+ */
+#include <string.h>
+
+#include "meter.h"
+
+/* A route's word is its hash, with the link's index as the low byte. It has four places to be. */
+enum { WAYS = 4 };
+
+struct peer peer_named(struct text name) {
+  uint64_t hash = name.length;
+  uint64_t chunk = 0;
+  size_t at = 0;
+  for (; at + sizeof chunk <= name.length; at += sizeof chunk) {
+    memcpy(&chunk, name.bytes + at, sizeof chunk);
+    hash = mix(hash, chunk);
+  }
+  for (chunk = 0; at < name.length; at++) chunk = chunk << 8 | (uint8_t)name.bytes[at];
+  return (struct peer){name, mix(mix(hash, chunk), 0)};
+}
+
+static word *ways_of(struct links *links, uint64_t route) {
+  return &links->routes[(route >> 32) % (ROUTES / WAYS) * WAYS];
+}
+
+static void remember_route(struct links *links, uint64_t route, unsigned index) {
+  word *ways = ways_of(links, route);
+  unsigned way = 0;
+  while (way < WAYS && get(&ways[way]) != 0 && get(&ways[way]) / LINKS != route / LINKS) way++;
+  put(&ways[way < WAYS ? way : route % WAYS], route / LINKS * LINKS + index);
+}
+
+static void forget_routes(struct links *links, unsigned index) {
+  for (int i = 0; i < ROUTES; i++) {
+    if (get(&links->routes[i]) % LINKS == index) put(&links->routes[i], 0);
+  }
+}
+
+uint64_t link_of_route(struct meter *meter, struct peer peer, uint64_t route) {
+  struct links *links = &meter->links;
+  const word *ways = ways_of(links, route);
+  for (int way = 0; route != 0 && way < WAYS; way++) {
+    uint64_t known = get(&ways[way]);
+    if (known / LINKS != route / LINKS) continue;
+    /* Acquire pairs with assign's release: the peer is no older than the key. */
+    uint64_t link = get_acquire(&links->keys[known % LINKS]);
+    if (link != OTHER) return get(&links->peers[known % LINKS]) == peer.hash ? link : 0;
+    if (get(&meter->file->header.last_call) >= get(&links->full_until)) return 0;
+    increment(&meter->file->header.other_lookups);
+    return OTHER;
+  }
+  return 0;
+}
+
+/* Called before and after a change. The fences pair with the reader's, around its reading. */
+static void mark_change(struct file *file) {
+  atomic_thread_fence(memory_order_release);
+  increment(&file->header.link_changes);
+  atomic_thread_fence(memory_order_release);
+}
+
+static void clear(word *words, size_t count) {
+  for (size_t i = 0; i < count; i++) put(&words[i], 0);
+}
+
+/* Zeroes a link's tallies, and frees those that lanes had taken. */
+static void clear_tallies(struct file *file, uint64_t link) {
+  for (int i = 0; i < TALLIES; i++) {
+    struct tally *tally = &file->tallies[i];
+    if (get(&tally->key) != link) continue;
+    clear(file->cells[i], CELLS);
+    word *totals[] = {&tally->transfers, &tally->bytes,      &tally->time_sum,
+                      &tally->gap_sum,   &tally->last_clock, &tally->groups};
+    for (size_t j = 0; j < sizeof totals / sizeof *totals; j++) put(totals[j], 0);
+    /* Release pairs with the acquire in totals.c's take_tally: it starts from zero. */
+    put_release(&tally->key, 0);
+  }
+}
+
+static const char *backend_name(const struct links *links, const void *backend) {
+  for (unsigned i = 0; i < links->backend_count; i++) {
+    if (links->backends[i].handle == backend) return links->backends[i].name;
+  }
+  return "";
+}
+
+static void show_transports(struct meter *meter, unsigned index) {
+  const struct links *links = &meter->links;
+  const char *text = "";
+  if (strcmp(backend_name(links, links->backend_of[index]), "UCX") == 0) {
+    for (int i = 0; i < KNOWN_TRANSPORTS; i++) {
+      if (links->transports[i].peer == get(&links->peers[index])) text = links->transports[i].text;
+    }
+  }
+  copy_text(meter->file->links[index].transports, TRANSPORTS_BYTES,
+            (struct text){text, strlen(text)});
+}
+
+/*
+ * A transfer that ends just as its link is given away may count for the next peer, or for none.
+ * That takes a link with no sign of life for a minute, and the agent's totals are not affected.
+ */
+static void assign(struct meter *meter, unsigned index, struct peer peer, const void *backend) {
+  struct links *links = &meter->links;
+  struct file *file = meter->file;
+  struct link *link = &file->links[index];
+  uint64_t old = get(&links->keys[index]);
+  uint64_t key = ++links->made * LINKS + index;
+  mark_change(file);
+  if (old != 0) {
+    put(&links->keys[index], 0);
+    put(&link->key, 0);
+    mark_change(file);
+    forget_routes(links, index);
+    clear_tallies(file, old);
+    clear(link->failures, STATUSES);
+    put(&link->abandoned, 0);
+    put(&link->troubled, 0);
+  }
+  put(&links->peers[index], peer.hash);
+  links->backend_of[index] = backend;
+  const char *name = backend_name(links, backend);
+  copy_text(link->backend, sizeof link->backend, (struct text){name, strlen(name)});
+  copy_text(link->peer, sizeof link->peer, peer.name);
+  show_transports(meter, index);
+  put(&link->made, now_nanos() / 1000);
+  put(&file->tallies[2 * index + TX].key, key);
+  put(&file->tallies[2 * index + RX].key, key);
+  /* Release pairs with the reader's acquire, and the next with link_of_route's. */
+  put_release(&link->key, key);
+  put_release(&links->keys[index], key);
+  put(&file->header.links_used, links->used);
+  mark_change(file);
+}
+
+void links_open(struct meter *meter) {
+  pthread_mutex_init(&meter->links.lock, NULL);
+  meter->links.used = 1;
+  assign(meter, 0, (struct peer){0}, NULL);
+}
+
+static void seen_at(uint64_t *seen, const struct meter *meter, uint64_t link, const word *clock) {
+  uint64_t *latest = &seen[link_now(meter, link) % LINKS];
+  if (get(clock) > *latest) *latest = get(clock);
+}
+
+/* Returns the link that has been idle longest, or 0. Looks at most once a second in vain. */
+static unsigned idle_link(struct meter *meter) {
+  const struct file *file = meter->file;
+  uint64_t now = now_nanos() / 1000;
+  if (now < get(&meter->links.full_until)) return 0;
+  uint64_t seen[LINKS] = {0};
+  for (int i = 0; i < LINKS; i++) {
+    seen_at(seen, meter, get(&file->links[i].key), &file->links[i].made);
+    seen_at(seen, meter, get(&file->links[i].key), &file->links[i].troubled);
+  }
+  for (int i = 0; i < TALLIES; i++) {
+    seen_at(seen, meter, get(&file->tallies[i].key), &file->tallies[i].last_clock);
+  }
+  for (uint64_t i = 0; i < get(&meter->open_used); i++) {
+    const struct record *open = &file->open[i];
+    if (get(&open->ticket) != EMPTY) seen_at(seen, meter, get(&open->link), &open->answered);
+  }
+  unsigned idlest = 1;
+  for (unsigned i = 2; i < LINKS; i++) {
+    if (seen[i] < seen[idlest]) idlest = i;
+  }
+  if (seen[idlest] + MINUTE <= now) return idlest;
+  put(&meter->links.full_until, now + SECOND);
+  return 0;
+}
+
+static unsigned find_link(const struct links *links, struct peer peer, const void *backend) {
+  for (unsigned i = links->used - 1; i > 0; i--) {
+    bool fits = backend == NULL || links->backend_of[i] == backend;
+    if (fits && get(&links->peers[i]) == peer.hash) return i;
+  }
+  return 0;
+}
+
+uint64_t link_to(struct meter *meter, struct peer peer, const void *backend, uint64_t route) {
+  struct links *links = &meter->links;
+  pthread_mutex_lock(&links->lock);
+  unsigned index = find_link(links, peer, backend);
+  if (index == 0) {
+    index = links->used < LINKS ? links->used++ : idle_link(meter);
+    if (backend == NULL && links->backend_count == 1) backend = links->backends[0].handle;
+    if (index != 0) assign(meter, index, peer, backend);
+  }
+  if (index == 0) increment(&meter->file->header.other_lookups);
+  if (route != 0) remember_route(links, route, index);
+  uint64_t link = get(&links->keys[index]);
+  pthread_mutex_unlock(&links->lock);
+  return link;
+}
+
+void backend_created(struct meter *meter, const void *handle, struct text name) {
+  struct links *links = &meter->links;
+  pthread_mutex_lock(&links->lock);
+  if (links->backend_count < BACKENDS) {
+    links->backends[links->backend_count].handle = handle;
+    copy_text(links->backends[links->backend_count++].name, BACKEND_BYTES - 1, name);
+  }
+  clear(links->routes, ROUTES);
+  pthread_mutex_unlock(&links->lock);
+}
+
+/* Transports wait here for a link, so that peers which are only loaded take none. */
+static void keep_transports(struct links *links, struct peer peer, const char *text) {
+  unsigned at = 0;
+  while (at < KNOWN_TRANSPORTS && links->transports[at].peer != peer.hash) at++;
+  if (at == KNOWN_TRANSPORTS) at = links->transports_seen++ % KNOWN_TRANSPORTS;
+  links->transports[at].peer = peer.hash;
+  copy_text(links->transports[at].text, TRANSPORTS_BYTES - 1, (struct text){text, strlen(text)});
+}
+
+void peer_loaded(struct meter *meter, struct peer peer, const char *transports) {
+  struct links *links = &meter->links;
+  pthread_mutex_lock(&links->lock);
+  if (transports[0] != '\0') keep_transports(links, peer, transports);
+  for (unsigned i = 1; i < links->used; i++) {
+    if (get(&links->peers[i]) != peer.hash) continue;
+    forget_routes(links, i); /* It may have come back with other backends. */
+    if (transports[0] == '\0') continue;
+    mark_change(meter->file);
+    show_transports(meter, i);
+    mark_change(meter->file);
+  }
+  pthread_mutex_unlock(&links->lock);
+}

@@ -1,0 +1,14 @@
+/* Finds the library that a call would have reached without the tap. */
+#pragma once
+
+#include "base.h"
+
+/*
+ * Returns a dlopen handle on the library whose symbol the code at caller would have bound to, or
+ * NULL. If the caller has none in reach, as after a tail call, any library with the symbol is
+ * taken, and *guessed tells whether there were several.
+ */
+void *library_of(const char *symbol, const void *caller, bool *guessed);
+
+/* Is dlsym, but leaves no error behind for the application's dlerror. */
+void *symbol_in(void *library, const char *symbol);

@@ -1,0 +1,156 @@
+/* NIXL's C++ interface as C sees it: a reference is a pointer, and the agent comes first. */
+#pragma once
+
+#include "layout.h"
+
+enum status { IN_PROGRESS = 1, SUCCESS = 0, REPOST_ACTIVE = -7, UNKNOWN = -8, NOT_SUPPORTED = -9 };
+
+enum operation { READ, WRITE };
+
+/* The mangled names say that these are libstdc++'s types, whose layouts are fixed. */
+struct string {
+  const char *bytes;
+  size_t length;
+  union {
+    char inside[16];
+    size_t capacity;
+  };
+};
+
+struct vector {
+  const void *begin, *end, *limit;
+};
+
+struct span {
+  const int *indices;
+  size_t count;
+};
+
+static inline struct text text_of(const struct string *string) {
+  return (struct text){string->bytes, string->length};
+}
+
+/* Parts of mangled names. */
+#define STRING "NSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"
+#define PLAIN_LIST "12nixlDescListI13nixlBasicDescE"
+#define STRIDED_LIST "12nixlDescListI14nixlStrideDescE"
+#define MEMORY_LIST "12nixlDescListI12nixlBlobDescE"
+#define OPTIONS "PK21nixlAgentOptionalArgs"
+#define NEW_LIST "RP10nixlDlistH" OPTIONS
+#define NEW_TRANSFER "RP12nixlXferReqH" OPTIONS
+
+#define CONSTRUCT(variant) "_ZN9nixlAgentC" #variant "ERK" STRING "RK15nixlAgentConfig"
+#define DESTROY(variant) "_ZN9nixlAgentD" #variant "Ev"
+#define CREATE_BACKEND                                                          \
+  "_ZN9nixlAgent13createBackendERK" STRING                                      \
+  "RKSt13unordered_mapIS5_S5_St4hashIS5_ESt8equal_toIS5_ESaISt4pairIS6_S5_EEER" \
+  "P12nixlBackendH"
+#define REGISTER "_ZN9nixlAgent11registerMemERK" MEMORY_LIST OPTIONS
+#define DEREGISTER "_ZN9nixlAgent13deregisterMemERK" MEMORY_LIST OPTIONS
+#define LOAD_PEER "_ZN9nixlAgent12loadRemoteMDERK" STRING "RS5_"
+#define PREPARE(list) "_ZNK9nixlAgent13prepXferDlistERK" STRING "RK" list NEW_LIST
+#define PREPARE_LOCAL(list) "_ZNK9nixlAgent13prepXferDlistERK" list NEW_LIST
+#define RELEASE_LIST "_ZNK9nixlAgent14releasedDlistHEP10nixlDlistH"
+#define MAKE                                                       \
+  "_ZNK9nixlAgent11makeXferReqERK14nixl_xfer_op_tPK10nixlDlistHRK" \
+  "St6vectorIiSaIiEES5_SA_" NEW_TRANSFER
+#define MAKE_FROM_SPANS                                        \
+  "_ZNK9nixlAgent11makeXferReqE14nixl_xfer_op_tRK10nixlDlistH" \
+  "St4spanIKiLm18446744073709551615EES3_S6_" NEW_TRANSFER
+#define CREATE \
+  "_ZNK9nixlAgent13createXferReqERK14nixl_xfer_op_tRK" PLAIN_LIST "S7_RK" STRING NEW_TRANSFER
+#define POST "_ZNK9nixlAgent11postXferReqEP12nixlXferReqH" OPTIONS
+#define POLL "_ZNK9nixlAgent13getXferStatusEP12nixlXferReqH"
+#define RELEASE "_ZNK9nixlAgent14releaseXferReqEP12nixlXferReqH"
+#define QUERY_BACKEND "_ZNK9nixlAgent16queryXferBackendEPK12nixlXferReqHRP12nixlBackendH"
+#define NOTIFY "_ZNK9nixlAgent8genNotifERK" STRING "S7_" OPTIONS
+#define GET_NOTIFICATIONS                              \
+  "_ZN9nixlAgent9getNotifsERSt13unordered_mapI" STRING \
+  "St6vectorIS6_SaIS6_EESt4hashIS6_ESt8equal_toIS6_ESaISt4pairIKS6_S9_EEE" OPTIONS
+
+typedef void construct_method(void *self, const struct string *name, const void *config);
+typedef void destroy_method(void *self);
+typedef int create_backend_method(void *self, const struct string *type, const void *parameters,
+                                  void **backend);
+typedef int memory_method(void *self, const void *list, const void *options);
+typedef int load_peer_method(void *self, const struct string *metadata, struct string *peer);
+typedef int prepare_method(void *self, const struct string *peer, const void *list, void **handle,
+                           const void *options);
+typedef int prepare_local_method(void *self, const void *list, void **handle, const void *options);
+typedef int make_method(void *self, const int *operation, const void *local,
+                        const struct vector *local_indices, const void *remote,
+                        const struct vector *remote_indices, void **handle, const void *options);
+typedef int make_from_spans_method(void *self, int operation, const void *local,
+                                   struct span local_indices, const void *remote,
+                                   struct span remote_indices, void **handle, const void *options);
+typedef int create_method(void *self, const int *operation, const void *local, const void *remote,
+                          const struct string *peer, void **handle, const void *options);
+typedef int post_method(void *self, void *handle, const void *options);
+typedef int handle_method(void *self, void *handle);
+typedef int query_backend_method(void *self, const void *handle, void **backend);
+typedef int notify_method(void *self, const struct string *peer, const struct string *message,
+                          const void *options);
+typedef int get_notifications_method(void *self, void *notifications, const void *options);
+
+enum list_kind { PLAIN, STRIDED, MEMORY, LIST_KINDS };
+
+/* NIXL's own accessors, which spare the tap the layout of a list. */
+struct accessors {
+  int (*type)(const void *list);
+  int (*count)(const void *list);
+  const uint64_t *(*at)(const void *list, size_t index);
+};
+
+/* One copy of NIXL. A method that it lacks returns NOT_SUPPORTED. */
+struct nixl {
+  post_method *post;
+  handle_method *poll, *release, *release_list;
+  create_method *create;
+  make_method *make;
+  make_from_spans_method *make_from_spans;
+  prepare_method *prepare[2];
+  prepare_local_method *prepare_local[2];
+  query_backend_method *query_backend;
+  notify_method *notify;
+  get_notifications_method *get_notifications;
+  memory_method *register_memory, *deregister_memory;
+  create_backend_method *create_backend;
+  load_peer_method *load_peer;
+  construct_method *construct;
+  destroy_method *destroy;
+  struct accessors lists[LIST_KINDS];
+  unsigned unconfirmed; /* of enum part */
+};
+
+/* Finds the copy that the code at caller uses. It is never unloaded after that. */
+void nixl_find(struct nixl *nixl, const void *caller);
+
+/* In layouts.c, which alone knows what lies inside NIXL's own types. */
+
+/* The words of a descriptor. Only a strided one has the last two. */
+enum { ADDRESS, LENGTH, DEVICE, STRIDE, BLOCKS };
+
+struct descriptors {
+  const uint64_t *first;
+  size_t count, words_each;
+};
+
+struct options {
+  bool given;
+  struct text notification;
+  uint64_t backends; /* a hash of those asked for */
+};
+
+/* Sets nixl->unconfirmed. */
+void confirm_layouts(struct nixl *nixl, void *library);
+
+/* Both return false, and follow no pointer, unless the layout is confirmed. */
+bool read_descriptors(const struct nixl *nixl, enum list_kind kind, const void *list,
+                      struct descriptors *descriptors);
+bool read_options(const struct nixl *nixl, const void *from, struct options *options);
+
+static inline enum part sizes_of(enum list_kind kind) { return (enum part)(1U << kind); }
+
+static inline uint64_t memory_type(const struct nixl *nixl, enum list_kind kind, const void *list) {
+  return nixl->lists[kind].type != NULL ? (uint32_t)nixl->lists[kind].type(list) : 0;
+}

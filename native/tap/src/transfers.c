@@ -1,0 +1,207 @@
+/*
+ * Follows each handle. Its slot holds its key and its state:
+ *
+ *   made ──► idle ──post──► OPEN ──release──► OPEN | RELEASING ──► VACATED
+ *             ▲ └─release     │ ▲                     │
+ *             └─────ends──────┘ └───release refused───┘
+ *
+ * A thread changes an entry only after setting BUSY or CLAIMED by compare-and-set, whose acquire
+ * pairs with the release that ended the last change. One that loses goes on without it. So a
+ * transfer that two threads see end is counted once, and an entry is not evicted while in use.
+ */
+#include <string.h>
+
+#include "meter.h"
+
+enum { OPEN = 1, BUSY = 2, RELEASING = 4 };
+
+/* The post time until the post returns, which it never does if it throws. */
+static const uint64_t STILL_POSTING = UINT64_MAX;
+
+static void set_id(struct transfer *transfer, struct text id) {
+  for (size_t i = 0; i < ID_WORDS && i * 8 < id.length; i++) {
+    uint64_t chunk = 0;
+    size_t left = id.length - i * 8;
+    if (left >= 8) {
+      memcpy(&chunk, id.bytes + i * 8, 8);
+    } else {
+      while (left-- > 0) chunk = chunk << 8 | (uint8_t)id.bytes[i * 8 + left];
+    }
+    put(&transfer->id[i], chunk);
+  }
+  uint64_t length = id.length < UINT8_MAX ? id.length : UINT8_MAX;
+  put(&transfer->flags, (get(&transfer->flags) & RX) | length << ID_LENGTH_SHIFT);
+}
+
+static void describe(struct transfer *transfer, const struct request *request) {
+  put(&transfer->link, request->link);
+  put(&transfer->bytes, request->bytes);
+  put(&transfer->flags, request->direction);
+  set_id(transfer, request->id);
+}
+
+static void abandon(struct meter *meter, const struct transfer *transfer) {
+  record_close(meter, transfer);
+  count_abandoned(meter, transfer);
+}
+
+/* Takes a slot from its handle, if it still holds what the caller saw. */
+static bool dispossess(struct meter *meter, int slot, uint64_t held) {
+  if (held <= STATE_BITS || (held & BUSY) ||
+      !replace(&meter->transfer_slots[slot], held, CLAIMED)) {
+    return false;
+  }
+  if (held & OPEN) abandon(meter, &meter->transfers[slot]);
+  return true;
+}
+
+/* For an application that never releases: the handle longest unused goes, unless it may be live. */
+static int evict(struct meter *meter, uint64_t key) {
+  uint64_t now = get(&meter->file->header.last_call);
+  uint64_t oldest = UINT64_MAX;
+  uint64_t oldest_held = UNUSED;
+  int oldest_slot = NO_SLOT;
+  for (int distance = 0; distance < WINDOW; distance++) {
+    int slot = slot_near(key, distance);
+    uint64_t held = get(&meter->transfer_slots[slot]);
+    uint64_t answered = get(&meter->transfers[slot].answered) / 1000;
+    bool live = (held & BUSY) || ((held & OPEN) && answered + MINUTE > now);
+    if (!live && answered < oldest) {
+      oldest = answered;
+      oldest_held = held;
+      oldest_slot = slot;
+    }
+  }
+  return dispossess(meter, oldest_slot, oldest_held) ? oldest_slot : NO_SLOT;
+}
+
+void transfer_made(struct meter *meter, const void *handle, const struct request *request) {
+  word *slots = meter->transfer_slots;
+  uint64_t key = key_of(handle);
+  /* NIXL may reuse an address before the thread that released it has come back to say so. */
+  int slot = slot_find(slots, key);
+  if (slot != NO_SLOT) {
+    uint64_t held = get(&slots[slot]);
+    if ((held ^ key) > STATE_BITS || !dispossess(meter, slot, held)) slot = NO_SLOT;
+  }
+  if (slot == NO_SLOT) slot = slot_claim(slots, key);
+  if (slot == NO_SLOT) slot = evict(meter, key);
+  if (slot == NO_SLOT) return;
+  struct transfer *transfer = &meter->transfers[slot];
+  describe(transfer, request);
+  /* Younger than any other, without reading the clock. */
+  put(&transfer->answered, (get(&meter->file->header.last_call) + MILLISECOND) * 1000);
+  put_release(&slots[slot], key);
+}
+
+void transfer_refused(struct meter *meter, const struct request *request, int status) {
+  struct transfer transfer = {0};
+  describe(&transfer, request);
+  uint64_t now = now_nanos();
+  put(&transfer.posted, now);
+  count_failed(meter, &transfer, status, now);
+}
+
+/* It is listed before NIXL is called, so that a post which hangs is seen. */
+static void begin(struct meter *meter, struct post post, const struct options *options) {
+  struct transfer *transfer = &meter->transfers[post.slot];
+  /* As in NIXL, options without a notification take the earlier one away. */
+  if (options->given) set_id(transfer, options->notification);
+  put(&transfer->posted, post.start);
+  put(&transfer->answered, post.start);
+  put(&transfer->post_time, STILL_POSTING);
+  record_open(meter, transfer);
+  put_release(&meter->transfer_slots[post.slot], post.key | OPEN);
+}
+
+/* Makes an open entry BUSY. One whose release threw is as open as any other. */
+static bool seize_open(struct meter *meter, int slot, uint64_t key) {
+  word *at = &meter->transfer_slots[slot];
+  return replace(at, key | OPEN, key | BUSY) || replace(at, key | OPEN | RELEASING, key | BUSY);
+}
+
+static void answer(struct meter *meter, int slot, uint64_t key, int status, uint64_t now) {
+  struct transfer *transfer = &meter->transfers[slot];
+  if (status >= IN_PROGRESS) {
+    put(&transfer->answered, now);
+    record_answer(meter, transfer, now);
+  } else if (seize_open(meter, slot, key)) {
+    record_close(meter, transfer);
+    if (status == SUCCESS) {
+      count_done(meter, transfer, now);
+    } else {
+      count_failed(meter, transfer, status, now);
+    }
+    put(&transfer->answered, now);
+    put_release(&meter->transfer_slots[slot], key);
+  }
+}
+
+struct post transfer_posting(struct meter *meter, const void *handle,
+                             const struct options *options) {
+  struct post post = {.key = key_of(handle), .start = now_nanos()};
+  post.slot = slot_find(meter->transfer_slots, post.key);
+  post.opened =
+      post.slot != NO_SLOT && replace(&meter->transfer_slots[post.slot], post.key, post.key | BUSY);
+  if (post.opened) begin(meter, post, options);
+  return post;
+}
+
+void transfer_posted(struct meter *meter, struct post post, const struct options *options,
+                     int status) {
+  uint64_t now = now_nanos();
+  note_call(meter, now);
+  if (post.slot != NO_SLOT && !post.opened) {
+    struct transfer *earlier = &meter->transfers[post.slot];
+    if (status == REPOST_ACTIVE) {
+      count_error(meter, get(&earlier->link), status);
+      answer(meter, post.slot, post.key, IN_PROGRESS, now);
+      return;
+    }
+    post.opened = seize_open(meter, post.slot, post.key);
+    if (post.opened) {
+      abandon(meter, earlier);
+      begin(meter, post, options);
+    }
+  }
+  if (post.opened && get(&meter->transfer_slots[post.slot]) == (post.key | OPEN)) {
+    struct transfer *transfer = &meter->transfers[post.slot];
+    put(&transfer->answered, now); /* One that ends here has no poll gap. */
+    put(&transfer->post_time, micros_between(post.start, now));
+    answer(meter, post.slot, post.key, status, now);
+  } else if (status < SUCCESS) {
+    count_error(meter, OTHER, status);
+  } else {
+    increment(&meter->file->header.missing);
+  }
+}
+
+void transfer_polled(struct meter *meter, const void *handle, int status) {
+  uint64_t now = now_nanos();
+  note_call(meter, now);
+  int slot = slot_find(meter->transfer_slots, key_of(handle));
+  /* After a post that threw, NIXL's answer is about the post before it. */
+  if (slot != NO_SLOT && (get(&meter->transfer_slots[slot]) & OPEN) &&
+      get(&meter->transfers[slot].post_time) != STILL_POSTING) {
+    answer(meter, slot, key_of(handle), status, now);
+  }
+}
+
+/* An idle handle is forgotten now, while its address is still its own. Release cannot fail for it.
+ */
+int transfer_releasing(struct meter *meter, const void *handle) {
+  uint64_t key = key_of(handle);
+  int slot = slot_find(meter->transfer_slots, key);
+  if (slot == NO_SLOT || replace(&meter->transfer_slots[slot], key, VACATED)) return NO_SLOT;
+  replace(&meter->transfer_slots[slot], key | OPEN, key | OPEN | RELEASING);
+  return slot;
+}
+
+void transfer_released(struct meter *meter, const void *handle, int slot, int status) {
+  uint64_t releasing = key_of(handle) | OPEN | RELEASING;
+  if (status != SUCCESS) {
+    replace(&meter->transfer_slots[slot], releasing, key_of(handle) | OPEN);
+  } else if (dispossess(meter, slot, releasing)) {
+    put_release(&meter->transfer_slots[slot], VACATED);
+  }
+}
