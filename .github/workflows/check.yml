@@ -24,7 +24,7 @@ jobs:
       matrix:
         runner: [ubuntu-24.04, ubuntu-24.04-arm]
     runs-on: ${{ matrix.runner }}
-    timeout-minutes: 60
+    timeout-minutes: 90
     steps:
       # For a pull request this is the merge commit, whose first parent is the base.
       - uses: actions/checkout@v5
@@ -41,6 +41,11 @@ jobs:
           distribution: temurin
           java-version: 17
           cache: maven
+      # Its cache of compiled packages spares most of the servers' build.
+      - uses: actions/setup-go@v6
+        with:
+          go-version-file: test-support/servers/go.mod
+          cache-dependency-path: test-support/servers/go.sum
       - name: Run the leaves
         run: .ci/run
         env:
@@ -53,7 +58,7 @@ jobs:
         if: ${{ !cancelled() }}
         continue-on-error: true
         timeout-minutes: 3
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: logs-${{ matrix.runner }}-${{ github.run_attempt }}
           include-hidden-files: true
