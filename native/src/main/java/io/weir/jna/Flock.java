@@ -1,6 +1,8 @@
 package io.weir.jna;
 
+import com.sun.jna.Function;
 import com.sun.jna.Native;
+import com.sun.jna.NativeLibrary;
 import com.sun.jna.Platform;
 import java.io.ByteArrayOutputStream;
 import java.io.Closeable;
@@ -10,6 +12,7 @@ import java.nio.file.FileSystemException;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.HexFormat;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
 
@@ -134,7 +137,7 @@ public final class Flock implements Closeable {
       return Optional.of("File locks need Linux or macOS, and this is " + SYSTEM + ".");
     }
     try {
-      Libc.register();
+      Libc.load();
       return Optional.empty();
     } catch (LinkageError | RuntimeException e) {
       Throwable cause = e.getCause() == null ? e : e.getCause();
@@ -147,23 +150,50 @@ public final class Flock implements Closeable {
     }
   }
 
-  /** Everything that names JNA, so that the outer class loads without it. */
+  /**
+   * Everything that names JNA, so that the outer class loads without it.
+   *
+   * <p>It keeps addresses and no library. JNA's cleaner thread lives while a library is open, and
+   * would hold the class loader of an application that has been undeployed.
+   */
   private static final class Libc {
-    static void register() {
-      Native.register(Libc.class, Platform.C_LIBRARY_NAME);
+    private static final Function OPEN;
+    private static final Function FLOCK;
+    private static final Function CLOSE;
+    private static final Function STRERROR;
+
+    static {
+      // An option of our own gets a handle of our own, which the host cannot be using.
+      try (var libc = NativeLibrary.getInstance(Platform.C_LIBRARY_NAME, Map.of("weir", true))) {
+        OPEN = Function.getFunction(libc.getFunction("open"));
+        FLOCK = Function.getFunction(libc.getFunction("flock"));
+        CLOSE = Function.getFunction(libc.getFunction("close"));
+        STRERROR = Function.getFunction(libc.getFunction("strerror"));
+      }
     }
+
+    /** Initializes this class. */
+    static void load() {}
 
     static int errno() {
       return Native.getLastError();
     }
 
-    // The mode is left out: it is variadic, which a direct mapping gets wrong on Apple silicon.
-    static native int open(byte[] path, int flags);
+    // The mode is left out: it is variadic, which this call would get wrong on Apple silicon.
+    static int open(byte[] path, int flags) {
+      return OPEN.invokeInt(new Object[] {path, flags});
+    }
 
-    static native int flock(int descriptor, int operation);
+    static int flock(int descriptor, int operation) {
+      return FLOCK.invokeInt(new Object[] {descriptor, operation});
+    }
 
-    static native int close(int descriptor);
+    static void close(int descriptor) {
+      CLOSE.invokeVoid(new Object[] {descriptor});
+    }
 
-    static native String strerror(int errno);
+    static String strerror(int errno) {
+      return STRERROR.invokeString(new Object[] {errno}, /* wide= */ false);
+    }
   }
 }
