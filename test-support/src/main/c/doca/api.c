@@ -19,6 +19,7 @@
   do {                                               \
     doca_error_t injected = enter(name);             \
     if (injected != SUCCESS) return leave(injected); \
+    if (is_muted(name)) return leave(SUCCESS);       \
   } while (0)
 #define REQUIRE(condition, error, rule)                     \
   do {                                                      \
@@ -103,9 +104,11 @@ static bool source_open(uintptr_t handle) {
   return handle != 0 && handle == source.handle && !source.started;
 }
 
+#ifndef NIXL_CALLS_ONLY
 void API(schema_set_buf_data_root)(uintptr_t handle, const char *path) {
   set("schema_set_buf_data_root", schema_open(handle), &schema.data_root, path);
 }
+#endif
 
 void API(schema_set_ipc_enabled)(uintptr_t handle) {
   if (set("schema_set_ipc_enabled", schema_open(handle), NULL, "") == SUCCESS) schema.ipc = true;
@@ -136,8 +139,10 @@ doca_error_t API(schema_set_exporter_enabled)(uintptr_t handle, const char *name
 doca_error_t API(schema_start)(uintptr_t handle) {
   ENTER("schema_start");
   REQUIRE(schema_open(handle), INITIALIZATION, "the handle is NULL, started or destroyed");
+#ifndef NIXL_CALLS_ONLY
   REQUIRE(schema.data_root.text != NULL && access(schema.data_root.text, W_OK) == 0, INITIALIZATION,
           "the data root is not writable");
+#endif
   const char *url = schema.prometheus ? schema.endpoint.text : schema.inherited_endpoint;
   if (url[0] != 0) schema.server = server_start(url);
   schema.started = true;
@@ -250,19 +255,32 @@ doca_error_t API(metrics_add_label_names)(uintptr_t handle, const char **names, 
   return leave(series_add_label_set(names, count, id));
 }
 
+doca_error_t API(metrics_add_counter_increment)(uintptr_t handle, uint64_t timestamp,
+                                                const char *name, uint64_t increment,
+                                                size_t label_set, const char **values) {
+  ENTER("metrics_add_counter_increment");
+  REQUIRE_CONTEXT(handle);
+  REQUIRE(increment <= INT64_MAX, INVALID_VALUE, "a negative increment");
+  return leave(series_write(INCREMENT, timestamp, name, increment, label_set, values));
+}
+
+doca_error_t API(metrics_add_gauge)(uintptr_t handle, uint64_t timestamp, const char *name,
+                                    double value, size_t label_set, const char **values) {
+  ENTER("metrics_add_gauge");
+  REQUIRE_CONTEXT(handle);
+  uint64_t bits;
+  memcpy(&bits, &value, sizeof bits);
+  return leave(series_write(GAUGE, timestamp, name, bits, label_set, values));
+}
+
+#ifndef NIXL_CALLS_ONLY
 doca_error_t API(metrics_add_counter)(uintptr_t handle, uint64_t timestamp, const char *name,
                                       uint64_t value, size_t label_set, const char **values) {
   ENTER("metrics_add_counter");
   REQUIRE_CONTEXT(handle);
-  return leave(series_write(true, timestamp, name, value, label_set, values));
+  return leave(series_write(TOTAL, timestamp, name, value, label_set, values));
 }
-
-doca_error_t API(metrics_add_gauge_uint64)(uintptr_t handle, uint64_t timestamp, const char *name,
-                                           uint64_t value, size_t label_set, const char **values) {
-  ENTER("metrics_add_gauge_uint64");
-  REQUIRE_CONTEXT(handle);
-  return leave(series_write(false, timestamp, name, value, label_set, values));
-}
+#endif
 
 static bool deliver(void) {
   char draft[4096], path[4096];

@@ -10,7 +10,7 @@ struct call {
   char name[48];
   long count;
   int failures;
-  bool blocked;
+  bool blocked, muted;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -41,6 +41,13 @@ doca_error_t enter(const char *name) {
   call->failures -= fail;
   pthread_mutex_unlock(&lock);
   return fail ? NO_MEMORY : SUCCESS;
+}
+
+bool is_muted(const char *name) {
+  pthread_mutex_lock(&lock);
+  bool muted = find(name)->muted;
+  pthread_mutex_unlock(&lock);
+  return muted;
 }
 
 doca_error_t leave(doca_error_t result) {
@@ -83,6 +90,12 @@ EXPORT void double_block(const char *name, int blocked) {
   pthread_mutex_unlock(&lock);
 }
 
+EXPORT void double_mute(const char *name, int muted) {
+  pthread_mutex_lock(&lock);
+  find(name)->muted = muted;
+  pthread_mutex_unlock(&lock);
+}
+
 EXPORT long double_calls(const char *name) {
   pthread_mutex_lock(&lock);
   long count = find(name)->count;
@@ -97,7 +110,7 @@ EXPORT const char *double_reset(void) {
   static char taken[sizeof first_violation];
   pthread_mutex_lock(&lock);
   for (size_t i = 0; i < sizeof calls / sizeof *calls; i++) {
-    calls[i].count = calls[i].failures = calls[i].blocked = 0;
+    calls[i].count = calls[i].failures = calls[i].blocked = calls[i].muted = 0;
   }
   strcpy(taken, first_violation);
   first_violation[0] = 0;

@@ -20,6 +20,8 @@
 #define RELEASE 360
 #endif
 
+/* With NIXL_CALLS_ONLY defined, it has only the functions that NIXL's plugin imports. */
+
 #define EXPORT __attribute__((visibility("default")))
 
 typedef enum {
@@ -34,6 +36,8 @@ typedef enum {
 
 /* Starts a call; returns the error that a test asked for, if any. */
 doca_error_t enter(const char *call);
+/* Returns whether a test asked that this call succeed and do nothing. */
+bool is_muted(const char *call);
 /* Ends the call, and returns its argument. */
 doca_error_t leave(doca_error_t result);
 /* Records a broken rule, and returns its first argument. */
@@ -54,7 +58,11 @@ void keep(struct kept *kept, const char *text);
 void drop(struct kept *kept);
 
 doca_error_t series_add_label_set(const char **names, size_t count, size_t *id);
-doca_error_t series_write(bool counter, uint64_t timestamp, const char *name, uint64_t value,
+
+/* A gauge's value is the bits of a double. */
+enum sample { TOTAL, INCREMENT, GAUGE };
+
+doca_error_t series_write(enum sample kind, uint64_t timestamp, const char *name, uint64_t value,
                           size_t label_set, const char **values);
 /* Ends a cycle; its samples become visible only if it succeeded. */
 void series_flush(bool succeeded);

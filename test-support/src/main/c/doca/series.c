@@ -108,8 +108,9 @@ static struct series *create(bool counter, const char *name, const struct label_
   return series;
 }
 
-doca_error_t series_write(bool counter, uint64_t timestamp, const char *name, uint64_t value,
+doca_error_t series_write(enum sample kind, uint64_t timestamp, const char *name, uint64_t value,
                           size_t label_set, const char **values) {
+  bool counter = kind != GAUGE;
   if (label_set - FIRST_ID >= label_set_count) return violation(INVALID_VALUE, "unknown label set");
   const struct label_set *labels = label_sets[label_set - FIRST_ID];
   if (name == NULL) return violation(INVALID_VALUE, "NULL name");
@@ -138,7 +139,7 @@ doca_error_t series_write(bool counter, uint64_t timestamp, const char *name, ui
   if (series->written) return violation(INVALID_VALUE, "two values of one series in one cycle");
   if (series->array != values) return violation(INVALID_VALUE, "label values were encoded twice");
   series->written = true;
-  series->value = value;
+  series->value = kind == INCREMENT ? series->value + value : value;
   return SUCCESS;
 }
 
@@ -178,6 +179,15 @@ static void print_escaped(FILE *out, const char *text) {
   }
 }
 
+/* The JVM sets the C locale from the environment, where the decimal point may be a comma. */
+static void print_double(FILE *out, uint64_t bits) {
+  double value;
+  char text[32];
+  memcpy(&value, &bits, sizeof value);
+  snprintf(text, sizeof text, "%.17g", value);
+  for (char *c = text; *c != 0; c++) putc(*c == ',' ? '.' : *c, out);
+}
+
 void series_print(FILE *out) {
   pthread_mutex_lock(&lock);
   if (count > 0) qsort(all, count, sizeof *all, by_name);
@@ -195,8 +205,13 @@ void series_print(FILE *out) {
       print_escaped(out, series->values[j].text);
       putc('"', out);
     }
-    fprintf(out, "%s %" PRIu64 " %" PRIu64 "\n", series->labels->count > 0 ? "}" : "",
-            series->visible_value, series->visible_timestamp / 1000);
+    fputs(series->labels->count > 0 ? "} " : " ", out);
+    if (series->counter) {
+      fprintf(out, "%" PRIu64, series->visible_value);
+    } else {
+      print_double(out, series->visible_value);
+    }
+    fprintf(out, " %" PRIu64 "\n", series->visible_timestamp / 1000);
   }
   pthread_mutex_unlock(&lock);
 }

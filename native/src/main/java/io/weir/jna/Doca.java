@@ -22,8 +22,6 @@ final class Doca {
 
   static native int schema_init(Pointer name, Pointer schemaOut);
 
-  static native void schema_set_buf_data_root(Pointer schema, Pointer path);
-
   static native void schema_set_ipc_enabled(Pointer schema);
 
   static native void schema_set_ipc_sockets_dir(Pointer schema, Pointer path);
@@ -53,23 +51,41 @@ final class Doca {
   static native int metrics_add_label_names(
       Pointer source, @Nullable Pointer names, long count, Pointer labelSetOut);
 
-  static native int metrics_add_counter(
+  static native int metrics_add_gauge(
       Pointer source,
       long micros,
       Pointer name,
-      long value,
-      long labelSet,
-      @Nullable Pointer labelValues);
-
-  static native int metrics_add_gauge_uint64(
-      Pointer source,
-      long micros,
-      Pointer name,
-      long value,
+      double value,
       long labelSet,
       @Nullable Pointer labelValues);
 
   static native int metrics_flush(Pointer source);
 
   static native int metrics_destroy_context(Pointer source);
+
+  /** Counters as totals, which need no memory of what was written before. */
+  static final class Totals {
+    private Totals() {}
+
+    static native int metrics_add_counter(
+        Pointer source,
+        long micros,
+        Pointer name,
+        long value,
+        long labelSet,
+        @Nullable Pointer labelValues);
+  }
+
+  /** Counters as NIXL writes them: the only way that every DOCA is known to have. */
+  static final class Increments {
+    private Increments() {}
+
+    static native int metrics_add_counter_increment(
+        Pointer source,
+        long micros,
+        Pointer name,
+        long increment,
+        long labelSet,
+        @Nullable Pointer labelValues);
+  }
 }

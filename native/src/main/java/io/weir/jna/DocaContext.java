@@ -13,9 +13,9 @@ import org.jspecify.annotations.Nullable;
  * in {@link DocaPublisher}, which thereby serialises all calls into DOCA.
  *
  * <p>Its one remedy is to destroy the source and start another. That answers trouble that persists,
- * since DOCA is not known to reconnect, and series that have gone, since DOCA cannot forget one.
- * Values are totals and every publisher's latest are written again at once, so a restart neither
- * loses nor repeats anything.
+ * since DOCA is not known to reconnect; series that have gone, since DOCA cannot forget one; and a
+ * counter that starts again, where DOCA takes only increments. Values are totals and every
+ * publisher's latest are written again at once, so a restart neither loses nor repeats anything.
  */
 final class DocaContext {
   private static final long FIRST_PAUSE = TimeUnit.SECONDS.toNanos(1);
@@ -93,11 +93,13 @@ final class DocaContext {
     boolean due = trouble != null && System.nanoTime() - restartAt >= 0;
     if (due || (source.isRunning() && hasTooManyRetired())) {
       restart();
-      source.publish(publishers.stream().flatMap(p -> p.series.stream()).toList());
     } else if (trouble != null && !source.isRunning()) {
       throw trouble;
     } else {
       source.publish(series);
+      if (source.isAhead()) {
+        restart();
+      }
     }
     connected = options.ipc && source.isConnected();
     if (options.ipc && !connected) {
@@ -139,6 +141,7 @@ final class DocaContext {
       pause = Math.min(2 * pause, LONGEST_PAUSE);
       restartAt = System.nanoTime() + pause;
     }
+    source.publish(publishers.stream().flatMap(p -> p.series.stream()).toList());
   }
 
   /** Destroys the source. If that fails, it may be called again. */

@@ -8,10 +8,8 @@ import com.sun.jna.NativeLibrary;
 import com.sun.jna.Pointer;
 import io.weir.spi.Text;
 import java.io.IOException;
-import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
@@ -19,33 +17,47 @@ import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** A loaded exporter library that has every function in {@link Doca}. Never unloaded. */
+/** A loaded exporter library that has every function that Weir needs. Never unloaded. */
 final class DocaLibrary {
+  static final String SEE_LOG = " Set CLX_API_LOG_LEVEL=7 to see DOCA's own log.";
+
   private static final int RTLD_NOW_GLOBAL = 0x2 | 0x100;
   private static final String SET_OPTION = "schema_set_exporter_option";
   private static final String SET_ENABLED = "schema_set_exporter_enabled";
+  private static final String SET_DATA_ROOT = "schema_set_buf_data_root";
   private static final String UPGRADE =
       " Install the Telemetry Exporter of DOCA 3.3 or later, or set doca.library to its path.";
 
   // JNA closes a library that becomes unreachable, and DOCA's threads might outlive that.
-  private static final Map<Path, NativeLibrary> LOADED = new HashMap<>();
+  private static final Map<String, NativeLibrary> LOADED = new HashMap<>();
   private static @Nullable String jnaFailure;
 
   private final NativeLibrary exporter;
+  private final Class<?> counters;
 
   private DocaLibrary(NativeLibrary exporter) {
     this.exporter = exporter;
+    this.counters =
+        missing(Doca.Totals.class).isEmpty() ? Doca.Totals.class : Doca.Increments.class;
   }
 
-  /** Loads and checks a library. Starts nothing, and disturbs no other that is in use. */
-  static synchronized DocaLibrary load(Path file) throws IOException {
+  /**
+   * Loads and checks a library. Starts nothing, and disturbs no other that is in use.
+   *
+   * @param named the file or its folder, or empty for the system's
+   */
+  static synchronized DocaLibrary load(Optional<Path> named) throws IOException {
+    Optional<Path> file =
+        named.isPresent() ? Optional.of(DocaFiles.named(named.get())) : DocaFiles.installed();
     loadJna();
-    Optional<Path> common = DocaFiles.in(file.resolveSibling(""), DocaFiles.COMMON);
+    Optional<Path> common = file.flatMap(f -> DocaFiles.in(f.resolveSibling(""), DocaFiles.COMMON));
     if (common.isPresent()) {
-      open(common.get());
+      open(common.get().toString());
     }
-    var library = new DocaLibrary(open(file));
-    library.verify(Text.quote(file.toString()));
+    // Given a bare name, JNA asks the linker, and then tries each version in the linker's folders.
+    String name = file.map(Path::toString).orElse(DocaFiles.EXPORTER);
+    var library = new DocaLibrary(open(name));
+    library.verify(Text.quote(name));
     return library;
   }
 
@@ -69,37 +81,39 @@ final class DocaLibrary {
     }
   }
 
-  private static NativeLibrary open(Path file) throws IOException {
+  private static NativeLibrary open(String name) throws IOException {
     FunctionMapper prefix = (library, method) -> Doca.PREFIX + method.getName();
     Map<String, ?> options =
         Map.of(Library.OPTION_OPEN_FLAGS, RTLD_NOW_GLOBAL, Library.OPTION_FUNCTION_MAPPER, prefix);
     try {
-      return LOADED.computeIfAbsent(file, f -> NativeLibrary.getInstance(f.toString(), options));
+      return LOADED.computeIfAbsent(name, unused -> NativeLibrary.getInstance(name, options));
     } catch (UnsatisfiedLinkError e) {
-      // After a heading, JNA lists its attempts. The first has the linker's reason.
-      String reason = e.toString().lines().limit(2).reduce("", (heading, first) -> first);
-      throw new IOException(
-          "Cannot load "
-              + Text.quote(file.toString())
-              + ": "
-              + Text.printable(reason)
-              + ". Check that it is DOCA's library for this machine, and that ldconfig or"
-              + " LD_LIBRARY_PATH leads to "
-              + DocaFiles.COMMON
-              + " and CollectX.",
-          e);
+      throw new IOException(explain(name, e), e);
     }
   }
 
+  /** After a heading, JNA gives the linker's reason for each attempt, and then its own. */
+  private static String explain(String name, UnsatisfiedLinkError failure) {
+    String file = DocaFiles.fileName(DocaFiles.EXPORTER);
+    return failure
+        .toString()
+        .lines()
+        .skip(1)
+        .filter(line -> !line.startsWith("Native library") && !line.startsWith(file + ": cannot"))
+        .findFirst()
+        .map(
+            reason ->
+                "Cannot load %s: %s. Check that it is DOCA's library for this machine, and that"
+                        .formatted(Text.quote(name), Text.printable(reason))
+                    + " ldconfig or LD_LIBRARY_PATH leads to libdoca_common.so and CollectX.")
+        .orElse(
+            "Cannot find %s in LD_LIBRARY_PATH, /opt/mellanox/doca or the linker's folders.%s"
+                .formatted(file, UPGRADE));
+  }
+
   private void verify(String name) throws IOException {
-    List<String> missing = new ArrayList<>();
-    for (Method method : Doca.class.getDeclaredMethods()) {
-      if (Modifier.isNative(method.getModifiers()) && !has(method.getName())) {
-        missing.add(Doca.PREFIX + method.getName());
-      }
-    }
+    List<String> missing = missing(Doca.class, counters);
     if (!missing.isEmpty()) {
-      missing.sort(null);
       throw new IOException(name + " lacks the function " + missing.get(0) + "." + UPGRADE);
     }
     String version = text("doca_version_runtime").orElse("");
@@ -108,10 +122,34 @@ final class DocaLibrary {
     }
   }
 
+  private List<String> missing(Class<?>... mappings) {
+    return Arrays.stream(mappings)
+        .flatMap(mapping -> Arrays.stream(mapping.getDeclaredMethods()))
+        .filter(method -> Modifier.isNative(method.getModifiers()) && !has(method.getName()))
+        .map(method -> Doca.PREFIX + method.getName())
+        .sorted()
+        .toList();
+  }
+
   /** Points {@link Doca} at this library. Nothing of another may be live. */
   void bind() {
-    Native.unregister(Doca.class);
-    Native.register(Doca.class, exporter);
+    for (Class<?> mapping : List.of(Doca.class, counters)) {
+      Native.unregister(mapping);
+      Native.register(mapping, exporter);
+    }
+  }
+
+  /** Returns whether counters go through {@link Doca.Totals}, or else {@link Doca.Increments}. */
+  boolean takesTotals() {
+    return counters == Doca.Totals.class;
+  }
+
+  boolean hasDataRoot() {
+    return has(SET_DATA_ROOT);
+  }
+
+  void setDataRoot(Pointer schema, Pointer path) {
+    exporter.getFunction(Doca.PREFIX + SET_DATA_ROOT).invokeVoid(new Object[] {schema, path});
   }
 
   /** Returns whether the endpoint can be set without the environment, as from DOCA 3.6. */
@@ -137,11 +175,7 @@ final class DocaLibrary {
   IOException failure(String call, int result) {
     String name = text("doca_error_get_name", result).orElse("error " + result);
     return new IOException(
-        Doca.PREFIX
-            + call
-            + " failed with "
-            + Text.printable(name)
-            + ". Set CLX_API_LOG_LEVEL=7 to see DOCA's own log.");
+        Doca.PREFIX + call + " failed with " + Text.printable(name) + "." + SEE_LOG);
   }
 
   private void call(String name, Pointer... arguments) throws IOException {

@@ -37,7 +37,7 @@ public final class DocaPublisher implements Closeable {
    * @throws IOException with the remedy, if it cannot be used
    */
   public static void check(Optional<Path> library) throws IOException {
-    DocaLibrary.load(DocaFiles.find(library));
+    DocaLibrary.load(library);
   }
 
   /**
@@ -50,8 +50,7 @@ public final class DocaPublisher implements Closeable {
       DocaContext context = shared;
       if (context == null || context.isUnused()) {
         closeShared();
-        Path file = DocaFiles.find(options.library);
-        context = new DocaContext(DocaLibrary.load(file), options);
+        context = new DocaContext(DocaLibrary.load(options.library), options);
         shared = context;
       }
       var publisher = new DocaPublisher(context);
@@ -85,6 +84,21 @@ public final class DocaPublisher implements Closeable {
    * @throws IOException if something was not delivered; a later call may succeed
    */
   public void publish(List<DocaSeries> current, long[] values) throws IOException {
+    write(current, values, null);
+  }
+
+  /**
+   * Does the same with gauges that may have a fraction.
+   *
+   * @param totals the value of each counter, at its index
+   * @param levels the value of each gauge, at its index
+   */
+  public void publish(List<DocaSeries> current, long[] totals, double[] levels) throws IOException {
+    write(current, totals, levels);
+  }
+
+  private void write(List<DocaSeries> current, long[] values, double @Nullable [] levels)
+      throws IOException {
     synchronized (LOCK) {
       if (closed) {
         throw new IllegalStateException("The publisher is closed");
@@ -92,6 +106,7 @@ public final class DocaPublisher implements Closeable {
       series.clear();
       for (int i = 0; i < current.size(); i++) {
         current.get(i).value = values[i];
+        current.get(i).level = levels == null ? (double) values[i] : levels[i];
         series.add(current.get(i));
       }
       context.publish(series);

@@ -14,6 +14,7 @@ public final class DocaSeries {
 
   // Guarded by the context.
   long value;
+  double level;
   DocaSource.@Nullable Encoding encoding;
 
   private DocaSeries(boolean counter, String name, Labels labels) {

@@ -27,6 +27,12 @@ final class DocaSource {
   private static final String SOURCE_NAME = "nixl";
   private static final long FLUSH_INTERVAL_MILLIS = 1000;
 
+  /**
+   * What the out slot holds before a call. Its upper half is zero, since an id may be narrower than
+   * 64 bits before DOCA 3.6. As an IPC status it means "failed", and it is no handle, id or time.
+   */
+  private static final long UNWRITTEN = 0xFFFF_FFFFL;
+
   /** A series as the arguments of a call; valid only in the source that made it. */
   record Encoding(DocaSource source, Pointer name, long labelSet, @Nullable Pointer values) {}
 
@@ -35,6 +41,11 @@ final class DocaSource {
   private final Pointer out = arena.allocate(Long.BYTES);
   private final Map<List<String>, Long> labelSets = new HashMap<>();
   private int encoded;
+
+  /** Each counter's sum of increments in DOCA. It outlasts a series that retires and returns. */
+  private final Map<Encoding, long[]> added = new HashMap<>();
+
+  private boolean ahead;
 
   // What has been created and not yet destroyed.
   private @Nullable Path dataRoot;
@@ -50,8 +61,7 @@ final class DocaSource {
   /** Starts DOCA. The caller must {@link #close} this, whether or not that succeeds. */
   void start(DocaOptions options, Optional<DocaEndpoint> endpoint) throws IOException {
     Pointer schema = startSchema(options, endpoint.map(DocaEndpoint::url));
-    library.check("source_create", Doca.source_create(schema, zeroed()));
-    Pointer source = out.getPointer(0);
+    var source = new Pointer(written("source_create", Doca.source_create(schema, blank())));
     this.source = source;
     Doca.source_set_id(source, arena.string(SOURCE_NAME));
     Doca.source_set_tag(source, arena.string(SOURCE_NAME));
@@ -65,16 +75,17 @@ final class DocaSource {
   }
 
   private Pointer startSchema(DocaOptions options, Optional<String> url) throws IOException {
-    Path root = createDataRoot();
-    dataRoot = root;
     boolean byOption = url.isPresent() && library.hasExporterOptions();
     if (!byOption) {
       setEndpointVariable(url.orElse(null));
     }
-    library.check("schema_init", Doca.schema_init(arena.string(SCHEMA_NAME), zeroed()));
-    Pointer schema = out.getPointer(0);
+    var schema =
+        new Pointer(written("schema_init", Doca.schema_init(arena.string(SCHEMA_NAME), blank())));
     this.schema = schema;
-    Doca.schema_set_buf_data_root(schema, arena.string(root.toString()));
+    if (library.hasDataRoot()) {
+      dataRoot = createDataRoot();
+      library.setDataRoot(schema, arena.string(dataRoot.toString()));
+    }
     if (byOption) {
       library.setExporterOption(
           schema, arena.string("prometheus-endpoint"), arena.string(url.get()));
@@ -123,14 +134,18 @@ final class DocaSource {
     return encoded;
   }
 
+  /** Returns whether a counter has restarted below its sum in DOCA, which no increment can mend. */
+  boolean isAhead() {
+    return ahead;
+  }
+
   /**
    * Writes each series' value under one timestamp, and flushes. A series that fails does not stop
    * the others. Allocates only for a series that this source has not seen.
    */
   void publish(List<DocaSeries> all) throws IOException {
     Pointer source = source();
-    library.check("get_timestamp", Doca.get_timestamp(zeroed()));
-    long micros = out.getLong(0);
+    long micros = written("get_timestamp", Doca.get_timestamp(blank()));
     IOException failure = null;
     for (int i = 0; i < all.size(); i++) {
       try {
@@ -155,32 +170,49 @@ final class DocaSource {
       series.encoding = as;
       encoded++;
     }
-    if (series.counter) {
+    if (!series.counter) {
+      library.check(
+          "metrics_add_gauge",
+          Doca.metrics_add_gauge(source, micros, as.name, series.level, as.labelSet, as.values));
+    } else if (library.takesTotals()) {
       library.check(
           "metrics_add_counter",
-          Doca.metrics_add_counter(source, micros, as.name, series.value, as.labelSet, as.values));
-    } else {
-      library.check(
-          "metrics_add_gauge_uint64",
-          Doca.metrics_add_gauge_uint64(
+          Doca.Totals.metrics_add_counter(
               source, micros, as.name, series.value, as.labelSet, as.values));
+    } else {
+      writeIncrement(source, micros, series, as);
     }
+  }
+
+  private void writeIncrement(Pointer source, long micros, DocaSeries series, Encoding as)
+      throws IOException {
+    long[] sum = added.computeIfAbsent(as, unused -> new long[1]);
+    long increment = series.value - sum[0];
+    if (increment < 0) {
+      ahead = true;
+      return;
+    }
+    library.check(
+        "metrics_add_counter_increment",
+        Doca.Increments.metrics_add_counter_increment(
+            source, micros, as.name, increment, as.labelSet, as.values));
+    sum[0] = series.value;
   }
 
   private long labelSet(List<String> names) throws IOException {
     Long id = labelSets.get(names);
     if (id == null) {
-      library.check(
-          "metrics_add_label_names",
-          Doca.metrics_add_label_names(source(), arena.array(names), names.size(), zeroed()));
-      id = out.getLong(0);
+      id =
+          written(
+              "metrics_add_label_names",
+              Doca.metrics_add_label_names(source(), arena.array(names), names.size(), blank()));
       labelSets.put(names, id);
     }
     return id;
   }
 
   boolean isConnected() throws IOException {
-    library.check("check_ipc_status", Doca.check_ipc_status(source(), zeroed()));
+    library.check("check_ipc_status", Doca.check_ipc_status(source(), blank()));
     return out.getInt(0) == Doca.IPC_CONNECTED;
   }
 
@@ -233,9 +265,18 @@ final class DocaSource {
     return source;
   }
 
-  /** An id may be narrower than 64 bits before DOCA 3.6; in a zeroed slot either width reads. */
-  private Pointer zeroed() {
-    out.setLong(0, 0);
+  private Pointer blank() {
+    out.setLong(0, UNWRITTEN);
     return out;
+  }
+
+  /** Returns what a call wrote in the blank slot; throws if it wrote nothing. */
+  private long written(String call, int result) throws IOException {
+    library.check(call, result);
+    long value = out.getLong(0);
+    if (value == UNWRITTEN) {
+      throw new IOException(Doca.PREFIX + call + " gave no result." + DocaLibrary.SEE_LOG);
+    }
+    return value;
   }
 }

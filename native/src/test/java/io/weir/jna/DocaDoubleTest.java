@@ -10,6 +10,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -29,12 +30,13 @@ class DocaDoubleTest {
   @BeforeEach
   void start(@TempDir Path dataRoot) throws IOException {
     Path file = DocaDouble.release("3.6.0");
-    DocaLibrary.load(file).bind();
+    DocaLibrary library = DocaLibrary.load(Optional.of(file));
+    library.bind();
     controls = NativeLibrary.getInstance(file.toString());
     out = arena.allocate(Long.BYTES);
     Doca.schema_init(arena.string("schema"), out);
     schema = out.getPointer(0);
-    Doca.schema_set_buf_data_root(schema, arena.string(dataRoot.toString()));
+    library.setDataRoot(schema, arena.string(dataRoot.toString()));
     Doca.schema_start(schema);
     Doca.source_create(schema, out);
     source = out.getPointer(0);
@@ -115,7 +117,8 @@ class DocaDoubleTest {
 
   private int count(String labelValue, long micros) {
     Pointer values = arena.array(List.of(labelValue));
-    return Doca.metrics_add_counter(source, micros, arena.string("laps"), 1, labelSet, values);
+    return Doca.Totals.metrics_add_counter(
+        source, micros, arena.string("laps"), 1, labelSet, values);
   }
 
   private void assertRefused(int result, String rule) {

@@ -47,15 +47,24 @@ public final class DocaDouble {
    * named: their symbols would clash in one process.
    */
   public static Path release(String version) {
+    return variant(version, "-DRELEASE=" + version.replace(".", ""));
+  }
+
+  /** Returns a double with no exporter function but those that NIXL's DOCA plugin imports. */
+  public static Path nixlCallsOnly() {
+    return variant("nixl", "-DRELEASE=330", "-DNIXL_CALLS_ONLY");
+  }
+
+  private static Path variant(String name, String... macros) {
     if (!isUnderTest()) {
       throw new TestAbortedException("needs the double, and doca.library names another library");
     }
     try (Stream<Path> files = Files.list(SOURCES.resolve("doca"))) {
       return build(
-          "doca-" + version + "/libdoca_telemetry_exporter.so",
+          "doca-" + name + "/libdoca_telemetry_exporter.so",
           files.sorted().toList(),
-          "-fvisibility=hidden",
-          "-DRELEASE=" + version.replace(".", ""));
+          Stream.concat(Stream.of("-fvisibility=hidden"), Stream.of(macros))
+              .toArray(String[]::new));
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }

@@ -179,7 +179,7 @@ public final class Scrape {
 
   private void flatten(Descriptor family, Point point) {
     if (family.kind() != Descriptor.Kind.HISTOGRAM) {
-      put(family.name(), point.labels(), (double) point.value());
+      put(family.name(), point.labels(), point.doubleValue());
       return;
     }
     Histogram histogram = point.histogram();

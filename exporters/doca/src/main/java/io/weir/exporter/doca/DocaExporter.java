@@ -31,7 +31,7 @@ final class DocaExporter implements Exporter {
   public void export(Snapshot snapshot) throws IOException {
     samples.read(snapshot);
     try {
-      publisher.publish(samples.series(), samples.values());
+      publisher.publish(samples.series(), samples.values(), samples.levels());
     } finally {
       reportConnection();
     }

@@ -36,6 +36,7 @@ final class Samples {
   private final Map<Descriptor, Map<Labels, Row>> rows = new HashMap<>();
   private final List<DocaSeries> series = new ArrayList<>();
   private long[] values = new long[256];
+  private double[] levels = new double[256];
   private int rowCount;
   private long cycle;
 
@@ -49,6 +50,10 @@ final class Samples {
 
   long[] values() {
     return values;
+  }
+
+  double[] levels() {
+    return levels;
   }
 
   /** Replaces the samples with those of a snapshot. */
@@ -81,6 +86,7 @@ final class Samples {
                 : DocaSeries.gauge(descriptor.name(), labels));
       }
       add(row.series.get(0), point.value());
+      levels[series.size() - 1] = point.doubleValue();
       return;
     }
     Histogram histogram = point.histogram();
@@ -123,6 +129,7 @@ final class Samples {
   private void add(DocaSeries one, long value) {
     if (series.size() == values.length) {
       values = Arrays.copyOf(values, 2 * values.length);
+      levels = Arrays.copyOf(levels, values.length);
     }
     values[series.size()] = value;
     series.add(one);

@@ -25,7 +25,7 @@ final class Controls {
           "get_timestamp",
           "metrics_add_label_names",
           "metrics_add_counter",
-          "metrics_add_gauge_uint64",
+          "metrics_add_gauge",
           "metrics_flush",
           "check_ipc_status");
 
@@ -47,6 +47,11 @@ final class Controls {
   /** Makes calls of this function wait, or lets them go. */
   void block(String call, boolean blocked) {
     function("block").invokeVoid(new Object[] {call, blocked ? 1 : 0});
+  }
+
+  /** Makes calls of this function succeed without doing or writing anything, or ends that. */
+  void mute(String call, boolean muted) {
+    function("mute").invokeVoid(new Object[] {call, muted ? 1 : 0});
   }
 
   /** Returns how many calls of this function have begun since the last reset. */

@@ -6,6 +6,8 @@ import static io.weir.exporter.doca.Rig.scrape;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.weir.spi.Descriptor;
+import io.weir.spi.Descriptor.Kind;
 import io.weir.spi.Direction;
 import io.weir.spi.Exporter;
 import io.weir.spi.ExporterProvider;
@@ -13,6 +15,8 @@ import io.weir.spi.Histogram;
 import io.weir.spi.Labels;
 import io.weir.spi.Metrics;
 import io.weir.spi.Snapshot;
+import io.weir.spi.Unit;
+import io.weir.testing.Scrape;
 import io.weir.testkit.FakeAgent;
 import io.weir.testkit.FakeContext;
 import java.io.IOException;
@@ -55,6 +59,40 @@ class DocaExporterTest {
 
     assertServes(exporter, idle);
     assertThat(scrape(exporter).samples().values()).hasSize(69).containsOnly(0.0);
+  }
+
+  @Test
+  void everyFamilyArrivesAndAGaugeKeepsItsFraction() throws Exception {
+    Descriptor ratio = Descriptor.of(Kind.GAUGE, "zip_ratio", Unit.BYTES, "A ratio.", "codec");
+    Descriptor spilled = Descriptor.of(Kind.COUNTER, "spilled_total", Unit.BYTES, "Spilled.");
+    Descriptor sizes = Descriptor.of(Kind.HISTOGRAM, "spill_size", Unit.BYTES, "Sizes.", "stage");
+    List<Descriptor> families = new ArrayList<>(Metrics.all());
+    families.addAll(List.of(spilled, sizes));
+    Exporter exporter = rig.start(first);
+
+    for (double level : new double[] {3, 0.42, 1e-9, 0}) {
+      Snapshot.Builder snapshot = Snapshot.builder();
+      for (Descriptor family : families) {
+        Labels labels = Labels.of("agent_name", "a");
+        for (String name : family.labelNames()) {
+          labels = labels.with(name, "x");
+        }
+        if (family.kind() == Kind.HISTOGRAM) {
+          snapshot.add(family, labels, 1, Histogram.of(new double[] {10}, new long[] {1, 2}, 50));
+        } else {
+          snapshot.add(family, labels, 1, 7);
+        }
+      }
+      Snapshot all = snapshot.addGauge(ratio, Labels.of("codec", "lz4"), 1, level).build();
+      exporter.export(all);
+
+      eventually()
+          .untilAsserted(
+              () -> {
+                assertThat(scrape(exporter).value("zip_ratio")).isEqualTo(level);
+                assertThat(scrape(exporter).samples()).isEqualTo(Scrape.of(all).samples());
+              });
+    }
   }
 
   @Test

@@ -27,6 +27,7 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.FieldSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Faults that only the double can stage. {@link Rig} checks each test for leaks. */
 class DocaFailureTest {
@@ -97,6 +98,29 @@ class DocaFailureTest {
 
     assertServes(exporter, agent);
     assertServiceHasAgent();
+  }
+
+  @Test
+  void statusLeftUnwrittenIsNotConnected() throws Exception {
+    doca.mute("check_ipc_status", true);
+    FakeContext context = withBackends("ipc");
+    Exporter exporter = rig.start(context);
+
+    assertThat(context.connection()).contains(false);
+    assertExportFails(exporter, "Not connected");
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {"schema_init", "source_create", "get_timestamp", "metrics_add_label_names"})
+  void resultLeftUnwrittenIsReportedAndNeverUsed(String call) throws Exception {
+    doca.mute(call, true);
+    Exporter exporter = rig.start(agent);
+    assertExportFails(exporter, call, "gave no result");
+
+    doca.mute(call, false);
+    exportUntilDelivered(exporter, agent);
+    assertServes(exporter, agent);
   }
 
   @Test
@@ -217,9 +241,9 @@ class DocaFailureTest {
     }
     exporter.export(busy.snapshot());
 
-    assertThat(doca.calls("metrics_add_counter") + doca.calls("metrics_add_gauge_uint64"))
+    assertThat(doca.calls("metrics_add_counter") + doca.calls("metrics_add_gauge"))
         .isEqualTo(2 * 69);
-    assertThat(doca.calls("metrics_add_gauge_uint64")).isEqualTo(2 * 6);
+    assertThat(doca.calls("metrics_add_gauge")).isEqualTo(2 * 6);
     assertThat(doca.calls("get_timestamp")).isEqualTo(2);
     // The agent's labels alone, with a status, and with a bound.
     assertThat(doca.calls("metrics_add_label_names")).isEqualTo(3);

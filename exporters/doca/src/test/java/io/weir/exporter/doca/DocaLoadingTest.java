@@ -10,6 +10,7 @@ import io.weir.testkit.FakeAgent;
 import io.weir.testkit.FakeContext;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledForJreRange;
@@ -65,7 +66,22 @@ class DocaLoadingTest {
   }
 
   @Test
-  void jnaIsNotLoadedWithoutALibrary() throws Exception {
+  @EnabledOnOs(OS.LINUX)
+  void linkersFoldersMayHoldOnlyAVersionedName() throws Exception {
+    // JNA fills this property from ldconfig, whose cache a test may not change.
+    String flag = "-Djna.platform.library.path=" + folder;
+    Path library = DocaDouble.release("3.2.1");
+    assumeTrue(probe(flag, Path.of("")).contains("Cannot find " + FILE), "DOCA is installed");
+
+    Path versioned = Files.writeString(folder.resolve(FILE + ".2"), "Not a library. ".repeat(100));
+    assertThat(probe(flag, Path.of(""))).contains("Cannot load", "invalid ELF header");
+
+    Files.copy(library, versioned, StandardCopyOption.REPLACE_EXISTING);
+    assertThat(probe(flag, Path.of(""))).contains("from DOCA 3.2.1");
+  }
+
+  @Test
+  void jnaIsNotLoadedForALibraryThatIsNotThere() throws Exception {
     String output = probe("-verbose:class", folder);
 
     assertThat(output).contains("Found no library", DocaProvider.class.getName());

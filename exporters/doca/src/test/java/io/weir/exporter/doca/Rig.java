@@ -49,7 +49,11 @@ final class Rig implements BeforeEachCallback, AfterEachCallback {
 
   /** Changes to the double of a release, or skips the test if a real library is under test. */
   Controls useDouble(String release) {
-    library = DocaDouble.release(release);
+    return use(DocaDouble.release(release));
+  }
+
+  Controls use(Path variant) {
+    library = variant;
     return controls();
   }
 
