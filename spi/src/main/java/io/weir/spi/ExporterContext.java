@@ -26,4 +26,10 @@ public interface ExporterContext {
 
   /** Reports the state of the exporter's connection as {@link Metrics#EXPORTER_CONNECTED}. */
   void connected(boolean connected);
+
+  /**
+   * Counts raw events that the exporter read and could not deliver in {@link
+   * Metrics#EXPORTER_EVENTS_SKIPPED}. They do not come back in {@link EventCursor#missed}.
+   */
+  default void skipped(long events) {}
 }

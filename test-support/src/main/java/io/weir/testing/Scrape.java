@@ -109,11 +109,19 @@ public final class Scrape {
         .collect(Collectors.toCollection(TreeSet::new));
   }
 
-  /** Returns the values of the samples of this name that have these labels, among others. */
+  /**
+   * Returns the values of the samples of this name that have these labels, among others. A label
+   * that none of that name has is a slip, and fails the test.
+   */
   public List<Double> values(String name, String... labels) {
     Labels wanted = labels(labels);
-    return List.copyOf(
-        filter(s -> s.name().equals(name) && s.labels().containsAll(wanted)).samples.values());
+    Scrape named = filter(series -> series.name().equals(name));
+    for (int i = 0; i < wanted.size(); i++) {
+      if (!named.samples.isEmpty() && named.labelValues(wanted.name(i)).isEmpty()) {
+        throw new AssertionError(name + " has no label " + wanted.name(i) + " in\n" + named);
+      }
+    }
+    return List.copyOf(named.filter(s -> s.labels().containsAll(wanted)).samples.values());
   }
 
   /** Returns the one such value; none or several fail the test. */

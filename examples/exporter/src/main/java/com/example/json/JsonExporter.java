@@ -30,8 +30,10 @@ final class JsonExporter implements Exporter {
       for (Point point : family.points()) {
         if (metric.kind() == Descriptor.Kind.HISTOGRAM) {
           addHistogram(json, metric, point.labels(), point.histogram());
-        } else {
+        } else if (point.isWhole()) {
           json.add(series(metric.name(), point.labels(), point.value()));
+        } else {
+          json.add(series(metric.name(), point.labels(), point.doubleValue()));
         }
       }
     }
@@ -55,7 +57,7 @@ final class JsonExporter implements Exporter {
     json.add(series(metric.countName(), labels, count));
   }
 
-  private static String series(String name, Labels labels, long value) {
+  private static String series(String name, Labels labels, Number value) {
     var pairs = new StringJoiner(",", "{", "}");
     for (int i = 0; i < labels.size(); i++) {
       pairs.add(Text.quote(labels.name(i)) + ":" + Text.quote(labels.value(i)));

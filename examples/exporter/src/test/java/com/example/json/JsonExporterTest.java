@@ -13,7 +13,7 @@ import java.util.Map;
 import org.junit.jupiter.api.io.TempDir;
 
 final class JsonExporterTest extends ExporterContract {
-  record Series(String name, Map<String, String> labels, long value) {}
+  record Series(String name, Map<String, String> labels, double value) {}
 
   @TempDir Path folder;
 

@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.weir.spi.Descriptor;
 import io.weir.spi.Descriptor.Kind;
+import io.weir.spi.Direction;
 import io.weir.spi.EventType;
 import io.weir.spi.Exporter;
 import io.weir.spi.ExporterContext;
@@ -16,7 +17,6 @@ import io.weir.spi.Metrics;
 import io.weir.spi.Setting;
 import io.weir.spi.SettingException;
 import io.weir.spi.Snapshot;
-import io.weir.spi.Unit;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -93,6 +93,25 @@ public abstract class ExporterContract {
     return true;
   }
 
+  /** Returns whether a gauge keeps its fraction. If not, it arrives rounded. */
+  protected boolean carriesFractions() {
+    return true;
+  }
+
+  /** Returns a label's value as the backend shows it, for one that cannot hold every character. */
+  protected String labelValue(String value) {
+    return value;
+  }
+
+  /**
+   * Returns whether it sends differences, which {@link #read} adds up. A counter that starts again
+   * must then add to its earlier total; otherwise it may do that or replace it, but always the
+   * same.
+   */
+  protected boolean sendsDeltas() {
+    return false;
+  }
+
   /** Returns how long a call may take, and a value may take to arrive. */
   protected Duration patience() {
     return Duration.ofSeconds(60);
@@ -163,7 +182,7 @@ public abstract class ExporterContract {
 
   @Test
   final void agentNameArrivesUnchanged() throws Exception {
-    var agent = new FakeAgent("../a \"b\" \\n\n{c=d,e} 100% é预🚀");
+    var agent = new FakeAgent(Scenes.AWKWARD);
 
     assertDelivers(start(agent), agent.work(random, 20));
   }
@@ -181,11 +200,40 @@ public abstract class ExporterContract {
     Running running = start(agent);
     assertDelivers(running, agent.work(random, 20));
 
-    agent.add(Descriptor.of(Kind.COUNTER, "contract_laps_total", Unit.NONE, "Laps."), 3);
-    agent.add(Descriptor.of(Kind.GAUGE, "contract_depth_bytes", Unit.BYTES, "Depth."), 5);
-    agent.add(Descriptor.of(Kind.HISTOGRAM, "contract_load_bytes", Unit.BYTES, "Load."), 70);
+    assertDelivers(running, Scenes.declared(agent));
+    assertDelivers(running, Scenes.everyRow(Scenes.declared(agent)));
+  }
 
-    assertDelivers(running, agent);
+  @Test
+  final void gaugeMayGainAndLoseAFraction() throws Exception {
+    var agent = new FakeAgent("fractional").gauge(Scenes.RATIO, Scenes.lane("whole"), 3);
+    Running running = start(agent);
+
+    for (double value : new double[] {2, 0.375, 1}) {
+      assertDelivers(running, agent.gauge(Scenes.RATIO, Scenes.lane("changing"), value));
+    }
+  }
+
+  @Test
+  final void peerThatRetiresAndReturnsStartsAgain() throws Exception {
+    var agent = new FakeAgent("steady");
+    Running running = start(agent);
+    assertDelivers(running, agent.transfer(Scenes.PEER, Direction.TX, 1000, 1, 2));
+    if (!carries(Metrics.PEER_BYTES)) {
+      return;
+    }
+    Labels link = agent.labels().with(Scenes.PEER);
+    var lives = new Lives(link, 1000, sendsDeltas(), this::labelValue);
+    running.flush(agent.retire(Scenes.PEER));
+
+    // It returns after an export that lacked it, then between two exports with more, and with less.
+    for (long bytes : new long[] {7, 5000, 30}) {
+      running.flush(agent.retire(Scenes.PEER).transfer(Scenes.PEER, Direction.TX, bytes, 1, 2));
+      lives.add(bytes);
+      awaitNone(
+          "A new start time means that a series began again from zero",
+          () -> lives.differences(read(running.exporter, running.context)));
+    }
   }
 
   @Test
@@ -302,32 +350,14 @@ public abstract class ExporterContract {
       Readings expected, Exporter exporter, ExporterContext context, boolean zeroMayBeAbsent)
       throws Exception {
     assertFalse(expected.isEmpty(), "carries() must accept at least one of NIXL's families");
+    Readings held = expected.as(this::labelValue, carriesFractions());
     awaitNone(
         "Series that differ on the far side",
-        () -> expected.differences(read(exporter, context), zeroMayBeAbsent));
+        () -> held.differences(read(exporter, context), zeroMayBeAbsent));
   }
 
   private void awaitNone(String what, Callable<List<?>> faults) throws Exception {
-    long deadline = System.nanoTime() + patience().toNanos();
-    while (true) {
-      boolean last = System.nanoTime() - deadline > 0;
-      try {
-        List<?> found = faults.call();
-        if (found.isEmpty()) {
-          return;
-        }
-        if (last) {
-          List<?> shown = found.subList(0, Math.min(10, found.size()));
-          throw new AssertionError(what + " (" + found.size() + ", seed=" + seed + "): " + shown);
-        }
-      } catch (IOException e) {
-        // The backend may not be listening, or the file may not exist, just yet.
-        if (last) {
-          throw e;
-        }
-      }
-      Thread.sleep(20);
-    }
+    Faults.awaitNone(what + " (seed=" + seed + ")", patience(), faults);
   }
 
   private List<Thread> liveThreads() {

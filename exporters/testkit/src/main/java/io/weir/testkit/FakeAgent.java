@@ -5,13 +5,18 @@ import io.weir.spi.Direction;
 import io.weir.spi.ErrorStatus;
 import io.weir.spi.EventCursor;
 import io.weir.spi.EventType;
+import io.weir.spi.FineBuckets;
 import io.weir.spi.Histogram;
 import io.weir.spi.Labels;
+import io.weir.spi.ListedTransfer;
 import io.weir.spi.Metrics;
 import io.weir.spi.Snapshot;
 import io.weir.spi.SnapshotSource;
+import io.weir.spi.Unit;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
 
 /**
@@ -22,11 +27,16 @@ public final class FakeAgent implements SnapshotSource {
   private static final double[] BOUNDS = {
     10, 25, 50, 100, 250, 500, 1e3, 2.5e3, 5e3, 1e4, 2.5e4, 5e4, 1e5, 2.5e5, 5e5, 1e6, 5e6, 1e7
   };
+  private static final Histogram EMPTY =
+      Histogram.of(BOUNDS, new long[BOUNDS.length + 1], 0)
+          .withValues(new long[BOUNDS.length + 1], FineBuckets.EMPTY, 0);
 
   private final Labels labels;
   private final long start = Snapshot.now();
   private final Snapshot.Builder totals = Snapshot.builder();
   private final List<Call> unread = new ArrayList<>();
+  private final Map<Labels, Peer> peers = new LinkedHashMap<>();
+  private long peersStart = start;
   private long missed;
 
   /** Returns an agent of this name on the host {@code test-host}. */
@@ -39,7 +49,7 @@ public final class FakeAgent implements SnapshotSource {
     this.labels = labels;
     for (EventType type : EventType.values()) {
       count(type, 0);
-      Metrics.histogramOf(type).ifPresent(family -> totals.add(family, labels, start, histogram()));
+      Metrics.histogramOf(type).ifPresent(family -> totals.add(family, labels, start, EMPTY));
     }
   }
 
@@ -58,9 +68,11 @@ public final class FakeAgent implements SnapshotSource {
       Labels peer, Direction direction, long bytes, long postMicros, long totalMicros) {
     if (peer.size() > 0) {
       Labels link = labels.with(peer).with(Labels.DIRECTION, direction.label());
-      totals.add(Metrics.PEER_BYTES, link, start, bytes);
-      totals.add(Metrics.PEER_REQUESTS, link, start, 1);
-      totals.add(Metrics.PEER_XFER_TIME_HISTOGRAM, link, start, histogram(totalMicros));
+      Peer own = peers.computeIfAbsent(peer, unused -> new Peer(peersStart, Snapshot.builder()));
+      own.totals().add(Metrics.PEER_BYTES, link, own.start(), bytes);
+      own.totals().add(Metrics.PEER_REQUESTS, link, own.start(), 1);
+      own.totals()
+          .add(Metrics.PEER_XFER_TIME_HISTOGRAM, link, own.start(), histogram(totalMicros, true));
     }
     return call(
         peer,
@@ -100,11 +112,36 @@ public final class FakeAgent implements SnapshotSource {
 
   /** Adds to a counter, sets a gauge or observes a value in a histogram, with no raw event. */
   public synchronized FakeAgent add(Descriptor family, long value) {
+    return add(family, Labels.EMPTY, value);
+  }
+
+  /** Does the same for the series that has these labels besides the agent's. */
+  public synchronized FakeAgent add(Descriptor family, Labels own, long value) {
     if (family.kind() == Descriptor.Kind.HISTOGRAM) {
-      totals.add(family, labels, start, histogram(value));
+      totals.add(
+          family, labels.with(own), start, histogram(value, family.unit() == Unit.MICROSECONDS));
     } else {
-      totals.add(family, labels, start, value);
+      totals.add(family, labels.with(own), start, value);
     }
+    return this;
+  }
+
+  /** Sets a gauge to a value that may have a fraction. */
+  public synchronized FakeAgent gauge(Descriptor family, Labels own, double value) {
+    totals.addGauge(family, labels.with(own), start, value);
+    return this;
+  }
+
+  /** Puts a transfer in the list. It counts in no total. */
+  public synchronized FakeAgent list(ListedTransfer transfer) {
+    totals.add(transfer);
+    return this;
+  }
+
+  /** Removes the series of a peer's transfers. If it returns, they start from zero, and later. */
+  public synchronized FakeAgent retire(Labels peer) {
+    peers.remove(peer);
+    peersStart = Math.max(peersStart + 1, Snapshot.now());
     return this;
   }
 
@@ -125,7 +162,9 @@ public final class FakeAgent implements SnapshotSource {
 
   @Override
   public synchronized Snapshot snapshot() {
-    return totals.build();
+    Snapshot.Builder all = Snapshot.builder().addAll(totals.build());
+    peers.values().forEach(peer -> all.addAll(peer.totals().build()));
+    return all.build();
   }
 
   /** Returns the labels that tell an event's counter from others of its family. */
@@ -147,19 +186,21 @@ public final class FakeAgent implements SnapshotSource {
     Metrics.gaugeOf(type).ifPresent(gauge -> totals.add(gauge, labels, start, value));
   }
 
-  private static Histogram histogram(long... values) {
-    long[] counts = new long[BOUNDS.length + 1];
-    long sum = 0;
-    for (long value : values) {
-      int bucket = 0;
-      while (bucket < BOUNDS.length && (double) value > BOUNDS[bucket]) {
-        bucket++;
-      }
-      counts[bucket]++;
-      sum += value;
+  private static Histogram histogram(long value, boolean withFine) {
+    int bucket = 0;
+    while (bucket < BOUNDS.length && (double) value > BOUNDS[bucket]) {
+      bucket++;
     }
-    return Histogram.of(BOUNDS, counts, sum);
+    long[] counts = new long[BOUNDS.length + 1];
+    counts[bucket] = 1;
+    FineBuckets fine =
+        value == 0
+            ? FineBuckets.of(1, 0, new long[0])
+            : FineBuckets.of(0, FineBuckets.indexOf(value), new long[] {1});
+    return EMPTY.withValues(counts, withFine ? fine : null, value);
   }
+
+  private record Peer(long start, Snapshot.Builder totals) {}
 
   private record Event(EventType type, long value) {}
 

@@ -11,6 +11,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArraySet;
+import java.util.concurrent.atomic.AtomicLong;
 
 /**
  * A context for calling an exporter by hand. Its settings are strict and see nothing of the real
@@ -24,6 +25,7 @@ public final class FakeContext implements ExporterContext {
   private final Map<String, String> values = new ConcurrentHashMap<>();
   private final Map<String, String> variables = new ConcurrentHashMap<>();
   private final Set<String> warnings = new CopyOnWriteArraySet<>();
+  private final AtomicLong skipped = new AtomicLong();
   private volatile Optional<Boolean> connection = Optional.empty();
 
   /** Stands for a Java agent. */
@@ -57,6 +59,11 @@ public final class FakeContext implements ExporterContext {
   /** Returns the last state given to {@link #connected}, if any. */
   public Optional<Boolean> connection() {
     return connection;
+  }
+
+  /** Returns the sum of what was given to {@link #skipped(long)}. */
+  public long skippedEvents() {
+    return skipped.get();
   }
 
   @Override
@@ -102,5 +109,10 @@ public final class FakeContext implements ExporterContext {
   @Override
   public void connected(boolean connected) {
     connection = Optional.of(connected);
+  }
+
+  @Override
+  public void skipped(long events) {
+    skipped.addAndGet(events);
   }
 }

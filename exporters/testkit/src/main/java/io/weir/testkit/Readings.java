@@ -14,6 +14,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
 
 /**
  * The values found on an exporter's far side, as flat, cumulative series. A histogram is its {@code
@@ -60,7 +61,7 @@ public final class Readings {
 
   private void add(Descriptor family, Point point) {
     if (family.kind() != Descriptor.Kind.HISTOGRAM) {
-      add(family.name(), point.labels(), (double) point.value());
+      add(family.name(), point.labels(), point.doubleValue());
       otherNames.put(family.name(), family.distinctName());
       return;
     }
@@ -81,6 +82,24 @@ public final class Readings {
         .merge(map(agent.with(FakeAgent.counterLabels(type))), (double) value, Double::sum);
     Metrics.gaugeOf(type).ifPresent(gauge -> add(gauge.name(), agent, (double) value));
     return this;
+  }
+
+  /**
+   * Returns these series as a backend that changes label values, or drops fractions, holds them.
+   */
+  Readings as(UnaryOperator<String> labelValue, boolean withFractions) {
+    var held = new Readings();
+    held.otherNames.putAll(otherNames);
+    series.forEach(
+        (name, values) ->
+            values.forEach(
+                (labels, value) -> {
+                  var changed = new HashMap<>(labels);
+                  changed.replaceAll(
+                      (label, text) -> label.equals(Labels.LE) ? text : labelValue.apply(text));
+                  held.add(name, changed, withFractions ? value : (double) Math.round(value));
+                }));
+    return held;
   }
 
   boolean isEmpty() {

@@ -12,11 +12,15 @@ import io.weir.spi.Metrics;
 import io.weir.spi.Point;
 import io.weir.spi.Snapshot;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BiFunction;
 import java.util.function.Predicate;
+import java.util.function.ToLongBiFunction;
 import java.util.function.UnaryOperator;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -55,6 +59,46 @@ final class BrokenExportersTest {
     var contract = storing((old, next) -> copy(next, family -> true, mangle));
 
     assertThatThrownBy(contract::agentNameArrivesUnchanged).hasMessageContaining("found []");
+  }
+
+  @Test
+  void labelThatIsChangedAsDeclaredPasses() throws Exception {
+    UnaryOperator<String> dogStatsd = value -> value.replaceAll("[,\n]", "_");
+    UnaryOperator<Labels> tags =
+        labels ->
+            labels.with(
+                Labels.AGENT_NAME, dogStatsd.apply(labels.get(Labels.AGENT_NAME).orElseThrow()));
+    var contract = storing((old, next) -> copy(next, family -> true, tags));
+    contract.labelValue = dogStatsd;
+
+    contract.agentNameArrivesUnchanged();
+  }
+
+  @Test
+  void roundedGaugeIsCaughtUnlessDeclared() throws Exception {
+    var contract = storing((old, next) -> copy(next, family -> true, labels -> labels));
+
+    assertThatThrownBy(contract::gaugeMayGainAndLoseAFraction).hasMessageContaining("0.375");
+    contract.fractions = false;
+    contract.gaugeMayGainAndLoseAFraction();
+  }
+
+  @Test
+  void deltasThatIgnoreStartTimesAreCaught() throws Exception {
+    Contract guessing =
+        summing((old, now) -> now.value() - (old.value() > now.value() ? 0 : old.value()));
+    Contract subtracting = summing((old, now) -> now.value() - old.value());
+    Contract declared = summing((old, now) -> now.value() - old.value());
+    declared.deltas = true;
+
+    for (Contract contract : List.of(guessing, subtracting, declared)) {
+      assertThatThrownBy(contract::peerThatRetiresAndReturnsStartsAgain)
+          .hasMessageContainingAll("start time", "expected 6007.0");
+    }
+    summing(
+            (old, now) ->
+                now.value() - (old.startEpochNanos() == now.startEpochNanos() ? old.value() : 0))
+        .peerThatRetiresAndReturnsStartsAgain();
   }
 
   @Test
@@ -125,7 +169,28 @@ final class BrokenExportersTest {
         });
   }
 
-  private static ExporterContract storing(BiFunction<Snapshot, Snapshot, Snapshot> store) {
+  /** Adds up the differences of a peer's bytes, as a backend of deltas does. */
+  private static Contract summing(ToLongBiFunction<Point, Point> delta) {
+    Map<Labels, Long> sums = new HashMap<>();
+    List<Point> previous = new ArrayList<>();
+    return storing(
+        (old, next) -> {
+          for (Point point : next.points(Metrics.PEER_BYTES)) {
+            long added =
+                previous.isEmpty() ? point.value() : delta.applyAsLong(previous.get(0), point);
+            sums.merge(point.labels(), added, Long::sum);
+          }
+          previous.clear();
+          previous.addAll(next.points(Metrics.PEER_BYTES));
+          Snapshot rest =
+              copy(next, family -> !family.equals(Metrics.PEER_BYTES), labels -> labels);
+          Snapshot.Builder held = Snapshot.builder().addAll(rest);
+          sums.forEach((labels, sum) -> held.add(Metrics.PEER_BYTES, labels, 0, sum));
+          return held.build();
+        });
+  }
+
+  private static Contract storing(BiFunction<Snapshot, Snapshot, Snapshot> store) {
     return contract(
         new MemoryProvider() {
           @Override
@@ -135,29 +200,54 @@ final class BrokenExportersTest {
         });
   }
 
-  private static ExporterContract contract(MemoryProvider provider) {
-    return new ExporterContract() {
-      private boolean starting;
+  private static Contract contract(MemoryProvider provider) {
+    return new Contract(provider) {};
+  }
 
-      @Override
-      protected ExporterProvider provider() {
-        starting = true;
-        return provider;
-      }
+  private abstract static class Contract extends ExporterContract {
+    private final MemoryProvider provider;
+    private boolean starting;
+    UnaryOperator<String> labelValue = value -> value;
+    boolean fractions = true;
+    boolean deltas;
 
-      @Override
-      protected Readings read(Exporter exporter, ExporterContext context) {
-        return new Readings().add(provider.latest);
-      }
+    Contract(MemoryProvider provider) {
+      this.provider = provider;
+    }
 
-      /** Calls into the exporter get the usual time; values that will never come get none. */
-      @Override
-      protected Duration patience() {
-        Duration patience = starting ? super.patience() : Duration.ZERO;
-        starting = false;
-        return patience;
-      }
-    };
+    @Override
+    protected ExporterProvider provider() {
+      starting = true;
+      return provider;
+    }
+
+    @Override
+    protected Readings read(Exporter exporter, ExporterContext context) {
+      return new Readings().add(provider.latest);
+    }
+
+    @Override
+    protected String labelValue(String value) {
+      return labelValue.apply(value);
+    }
+
+    @Override
+    protected boolean carriesFractions() {
+      return fractions;
+    }
+
+    @Override
+    protected boolean sendsDeltas() {
+      return deltas;
+    }
+
+    /** Calls into the exporter get the usual time; values that will never come get none. */
+    @Override
+    protected Duration patience() {
+      Duration patience = starting ? super.patience() : Duration.ZERO;
+      starting = false;
+      return patience;
+    }
   }
 
   private static Snapshot copy(

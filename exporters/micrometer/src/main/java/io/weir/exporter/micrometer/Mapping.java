@@ -12,21 +12,21 @@ import io.weir.spi.Labels;
 import io.weir.spi.Point;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.function.ToLongFunction;
+import java.util.function.ToDoubleFunction;
 import java.util.stream.IntStream;
 
 /**
  * One meter's place in a series. Names are dotted, so that each registry can apply its backend's
  * convention, and have no base unit, which some registries would append.
  */
-record Mapping(Descriptor descriptor, String name, Labels labels, ToLongFunction<Point> part) {
+record Mapping(Descriptor descriptor, String name, Labels labels, ToDoubleFunction<Point> part) {
   private static final String COUNTER_SUFFIX = "_total";
 
   /** Returns the meters that stand for a point. */
   static List<Mapping> of(Descriptor descriptor, Point point) {
     String name = descriptor.distinctName();
     return switch (descriptor.kind()) {
-      case GAUGE -> List.of(new Mapping(descriptor, name, point.labels(), Point::value));
+      case GAUGE -> List.of(new Mapping(descriptor, name, point.labels(), Point::doubleValue));
       case COUNTER -> {
         String stem = name.substring(0, name.length() - COUNTER_SUFFIX.length());
         yield List.of(new Mapping(descriptor, stem, point.labels(), Point::value));

@@ -5,7 +5,7 @@ import io.weir.spi.SnapshotSource;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.function.LongSupplier;
-import java.util.function.ToLongFunction;
+import java.util.function.ToDoubleFunction;
 
 /**
  * Answers one registry's reads, on any thread, from one snapshot for each pass over its meters.
@@ -22,18 +22,18 @@ final class Values {
   /** What one meter reads. It keeps its last value once its series is gone. */
   final class Cell {
     private final Series series;
-    private final ToLongFunction<Point> part;
-    private long value;
+    private final ToDoubleFunction<Point> part;
+    private double value;
     private long readInPass;
 
-    Cell(Series series, Point first, ToLongFunction<Point> part) {
+    Cell(Series series, Point first, ToDoubleFunction<Point> part) {
       this.series = series;
       this.part = part;
-      this.value = part.applyAsLong(first);
+      this.value = part.applyAsDouble(first);
     }
 
     double read() {
-      return (double) Values.this.read(this);
+      return Values.this.read(this);
     }
   }
 
@@ -55,7 +55,7 @@ final class Values {
     expired = true;
   }
 
-  private synchronized long read(Cell cell) {
+  private synchronized double read(Cell cell) {
     long now = nanoClock.getAsLong();
     // Two scrapers side by side read every meter twice, and must not cost a snapshot a meter.
     boolean again = cell.readInPass == pass && now - passBegan > PAUSE_NANOS;
@@ -74,7 +74,7 @@ final class Values {
     cell.readInPass = pass;
     Point point = points.get(cell.series);
     if (point != null) {
-      cell.value = cell.part.applyAsLong(point);
+      cell.value = cell.part.applyAsDouble(point);
     }
     return cell.value;
   }
