@@ -4,7 +4,7 @@ import io.prometheus.metrics.expositionformats.ExpositionFormatWriter;
 import io.prometheus.metrics.expositionformats.OpenMetricsTextFormatWriter;
 import io.prometheus.metrics.expositionformats.PrometheusProtobufWriter;
 import io.prometheus.metrics.expositionformats.PrometheusTextFormatWriter;
-import io.weir.spi.Snapshot;
+import io.prometheus.metrics.model.snapshots.MetricSnapshots;
 import java.io.IOException;
 import java.io.OutputStream;
 
@@ -29,7 +29,7 @@ enum Format {
     double bestQuality = 0;
     for (Format format : values()) {
       double quality = request.quality("accept", format.writer::accepts);
-      if (quality > bestQuality && format.writer.isAvailable()) {
+      if (quality > bestQuality && format.isAvailable()) {
         best = format;
         bestQuality = quality;
       }
@@ -37,11 +37,15 @@ enum Format {
     return best;
   }
 
+  boolean isAvailable() {
+    return writer.isAvailable();
+  }
+
   String contentType() {
     return writer.getContentType();
   }
 
-  void write(Snapshot snapshot, OutputStream out) throws IOException {
-    writer.write(out, Translation.of(snapshot, /* forOpenMetrics= */ this == OPENMETRICS));
+  void write(MetricSnapshots metrics, OutputStream out) throws IOException {
+    writer.write(out, metrics);
   }
 }

@@ -1,29 +1,76 @@
 package io.weir.exporter.prometheus;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.weir.spi.Histogram;
+import io.weir.spi.Labels;
+import io.weir.spi.Metrics;
+import io.weir.spi.Problems;
+import io.weir.spi.Snapshot;
 import java.io.BufferedInputStream;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.OutputStream;
 import java.net.Socket;
+import java.security.GeneralSecurityException;
 import java.util.Locale;
+import java.util.Set;
 
 /** Answers the one request of a connection. */
 final class Handler {
   static final String METRICS = "/metrics";
+  static final String TRANSFERS = "/transfers";
   static final String HEALTH = "/-/healthy";
 
   // Left to itself, the kernel takes megabytes from us for each client that never reads.
   private static final int SEND_BUFFER = 128 * 1024;
 
   private final Security security;
+  private final Layout layout;
   private final Pages pages;
-  private final Trouble trouble = new Trouble();
+  private final Problems problems = new Problems(Handler.class.getPackageName());
+  private boolean warm; // Acceptor only.
 
-  Handler(Security security, Pages pages) {
+  Handler(Security security, Layout layout, Pages pages) {
     this.security = security;
+    this.layout = layout;
     this.pages = pages;
   }
 
-  void serve(Connection connection) throws IOException {
+  /**
+   * Loads the classes of a scrape, once. Were the first scrape to meet a full heap, a class that
+   * failed to initialise would stay broken for the life of the JVM.
+   */
+  void warmUp() throws IOException, Refusal {
+    if (warm) {
+      return;
+    }
+    warm = true;
+    Request.read(new ByteArrayInputStream("GET / HTTP/1.1\n\n".getBytes(UTF_8)));
+    Snapshot sample =
+        Snapshot.builder()
+            .add(Metrics.TX_BYTES, Labels.EMPTY, 1, 1)
+            .add(Metrics.TX_LAST_BYTES, Labels.EMPTY, 1, 1)
+            .add(
+                Metrics.XFER_TIME_HISTOGRAM,
+                Labels.EMPTY,
+                1,
+                Histogram.of(new double[] {1}, new long[2], 0))
+            .build();
+    for (Format format : Format.values()) {
+      // Protobuf is large, and few ask for it without native histograms.
+      if ((format != Format.PROTOBUF || layout.buckets() != Layout.Buckets.CLASSIC)
+          && format.isAvailable()) {
+        new Pages(trusted -> sample)
+            .fresh(new MetricsView(format, layout, Set.of(), problems), false)
+            .response(false)
+            .send(OutputStream.nullOutputStream(), true, () -> {});
+      }
+    }
+  }
+
+  void serve(Connection connection) throws IOException, GeneralSecurityException {
     Socket socket = connection.socket();
     socket.setTcpNoDelay(true);
     socket.setSendBufferSize(SEND_BUFFER);
@@ -38,7 +85,7 @@ final class Handler {
       Request request = Request.read(in);
       connection.awaitServer();
       withBody = !request.method().equals("HEAD");
-      response = route(request);
+      response = route(request, socket.getInetAddress().isLoopbackAddress());
     } catch (Refusal refusal) {
       response = refusal.response();
     }
@@ -48,35 +95,51 @@ final class Handler {
     in.readNBytes(4 * Request.MAX_BYTES);
   }
 
-  private Response route(Request request) throws Refusal {
+  private Response route(Request request, boolean local) throws Refusal {
     if (!request.method().equals("GET") && !request.method().equals("HEAD")) {
       throw new Refusal("405 Method Not Allowed", "Use GET or HEAD.", "Allow: GET, HEAD");
     }
     return switch (request.path()) {
-      case METRICS -> metrics(request);
+      case METRICS -> page(request, local, metrics(request));
+      case TRANSFERS -> page(request, local, new TransfersView());
       // Open to all: a kubelet's probe cannot read a token from a file.
       case HEALTH -> Response.text(Response.OK, "Healthy.");
-      default -> throw new Refusal("404 Not Found", "The metrics are at " + METRICS + ".");
+      default ->
+          throw new Refusal(
+              "404 Not Found",
+              "The metrics are at " + METRICS + ", and the transfers at " + TRANSFERS + ".");
     };
   }
 
-  private Response metrics(Request request) throws Refusal {
+  private MetricsView metrics(Request request) {
+    return new MetricsView(
+        Format.negotiate(request),
+        request.header("weir-buckets").equals("fine")
+            ? layout.with(Layout.Buckets.FINE_AS_GAUGES)
+            : layout,
+        Set.copyOf(request.parameters("name[]")),
+        problems);
+  }
+
+  private Response page(Request request, boolean local, Pages.View view) throws Refusal {
     Token token = security.token();
     boolean gzip =
         request.quality("accept-encoding", item -> item.toLowerCase(Locale.ROOT).startsWith("gzip"))
             > 0;
     try {
-      if (token != null && !token.admits(request.header("authorization"))) {
+      if (token != null && !token.admits(request.header("authorization"), problems)) {
         throw new Refusal(
             "401 Unauthorized",
             "Send the bearer token.",
             "WWW-Authenticate: Bearer realm=\"weir\"");
       }
-      Response response = pages.fresh(Format.negotiate(request)).response(gzip);
-      trouble.clear();
+      Response response = pages.fresh(view, local || token != null).response(gzip);
+      problems.resolved(request.path());
       return response;
     } catch (IOException | RuntimeException | Error e) {
-      trouble.report("Scrapes fail with status 500", e);
+      problems.warn(
+          request.path(),
+          "Requests for " + request.path() + " fail with status 500: " + Problems.describe(e));
       throw new Refusal("500 Internal Server Error", "No metrics; the server's log says why.");
     }
   }

@@ -3,6 +3,7 @@ package io.weir.exporter.prometheus;
 import static java.util.Comparator.comparingLong;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import io.weir.spi.Problems;
 import java.io.Closeable;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
@@ -10,6 +11,7 @@ import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.net.SocketTimeoutException;
+import java.security.GeneralSecurityException;
 import java.time.Duration;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -20,7 +22,7 @@ import java.util.concurrent.locks.LockSupport;
  *
  * <p>The JDK's {@code HttpServer} is not used because it limits connections, request size and time
  * only through JVM-wide properties, which belong to the host. Without them, silent clients could
- * use up the host's descriptors.
+ * use up the host's descriptors. A full heap also ends its dispatcher for good.
  *
  * <p>Refusing newcomers at the limit would let stalled clients lock Prometheus out, so the longest
  * stalled connection makes way instead. Connections are ended by closing their socket, never by an
@@ -29,19 +31,18 @@ import java.util.concurrent.locks.LockSupport;
 final class Listener implements Closeable {
   static final int MAX_CONNECTIONS = 64;
 
-  /** How long a client may take over its whole request, and over each part of the response. */
+  /** How long a client may take over its whole request. */
   static final Duration PATIENCE = Duration.ofSeconds(5);
 
   // No connection makes way sooner than this, so a burst of healthy clients only queues.
   private static final int GRACE_MILLIS = 100;
   private static final int BACKLOG = 1024;
-  private static final System.Logger LOG = System.getLogger(Listener.class.getPackageName());
 
   private final ServerSocket socket;
   private final Duration patience;
   private final Handler handler;
   private final Thread acceptor;
-  private final Trouble trouble = new Trouble();
+  private final Problems problems = new Problems(Listener.class.getPackageName());
   private final Set<Connection> connections = ConcurrentHashMap.newKeySet();
 
   private Listener(ServerSocket socket, Duration patience, Handler handler) {
@@ -75,31 +76,55 @@ final class Listener implements Closeable {
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
     }
-  }
-
-  private void acceptUntilClosed() {
-    while (!socket.isClosed()) {
-      try {
-        connections.stream()
-            .filter(connection -> connection.stalledNanos() > patience.toNanos())
-            .forEach(Connection::close);
-        // With nobody to watch, sleep until someone connects.
-        socket.setSoTimeout(connections.isEmpty() ? 0 : GRACE_MILLIS);
-        admit(socket.accept());
-      } catch (SocketTimeoutException e) {
-        // Time to look for stalled connections again.
-      } catch (IOException | OutOfMemoryError e) {
-        // Closed, or the host is out of descriptors, threads or heap, which may pass.
-        if (!socket.isClosed()) {
-          LOG.log(Level.DEBUG, "Cannot accept a connection", e);
-          LockSupport.parkNanos(MILLISECONDS.toNanos(GRACE_MILLIS));
-        }
-      }
-    }
     connections.forEach(Connection::close);
   }
 
-  private void admit(Socket client) {
+  private void acceptUntilClosed() {
+    Throwable failure = null;
+    while (!socket.isClosed()) {
+      try {
+        if (failure != null) {
+          LockSupport.parkNanos(MILLISECONDS.toNanos(GRACE_MILLIS));
+          problems.log(Level.DEBUG, "Cannot accept a connection: " + Problems.describe(failure));
+          failure = null;
+        }
+        handler.warmUp();
+        acceptOne();
+      } catch (Throwable e) {
+        // The host is out of descriptors, threads or heap, which may pass. Nothing here allocates.
+        failure = e;
+      }
+    }
+  }
+
+  private void acceptOne() throws IOException {
+    for (Connection connection : connections) {
+      if (connection.isAbandoned()) {
+        end(connection);
+      } else if (connection.hasOutlasted(patience)) {
+        connection.close();
+      }
+    }
+    // With nobody to watch, sleep until someone connects.
+    socket.setSoTimeout(connections.isEmpty() ? 0 : GRACE_MILLIS);
+    Socket client;
+    try {
+      client = socket.accept();
+    } catch (SocketTimeoutException e) {
+      return;
+    }
+    try {
+      makeRoom();
+      var connection = new Connection(client);
+      connections.add(connection);
+      connection.start(daemon(acceptor.getName() + "-client", () -> serve(connection)));
+    } catch (OutOfMemoryError e) {
+      client.close();
+      throw e;
+    }
+  }
+
+  private void makeRoom() {
     while (connections.size() >= MAX_CONNECTIONS && !socket.isClosed()) {
       connections.stream()
           .max(comparingLong(Connection::stalledNanos))
@@ -108,24 +133,15 @@ final class Listener implements Closeable {
       // A connection that ends unparks us.
       LockSupport.parkNanos(MILLISECONDS.toNanos(GRACE_MILLIS / 10));
     }
-    var connection = new Connection(client);
-    try {
-      connections.add(connection);
-      daemon(acceptor.getName() + "-client", () -> serve(connection)).start();
-    } catch (OutOfMemoryError e) {
-      end(connection);
-      throw e;
-    }
   }
 
   private void serve(Connection connection) {
     try {
       handler.serve(connection);
     } catch (IOException e) {
-      LOG.log(Level.DEBUG, "A client left, stalled or failed its TLS handshake", e);
-    } catch (RuntimeException | Error e) {
-      // Many hosts exit when any thread dies of an exception.
-      trouble.report("Cannot serve a connection", e);
+      problems.log(Level.DEBUG, "A client left, stalled or failed its TLS handshake: " + e);
+    } catch (GeneralSecurityException | RuntimeException | Error e) {
+      problems.warn(Listener.class, "Cannot serve a connection: " + Problems.describe(e));
     } finally {
       end(connection);
     }
@@ -140,6 +156,8 @@ final class Listener implements Closeable {
   private static Thread daemon(String name, Runnable task) {
     var thread = new Thread(null, task, name, 0, /* inheritThreadLocals= */ false);
     thread.setDaemon(true);
+    // On a full heap even reporting can fail, and many hosts exit when any thread dies that way.
+    thread.setUncaughtExceptionHandler((dying, failure) -> {});
     return thread;
   }
 }

@@ -1,13 +1,13 @@
 package io.weir.exporter.prometheus;
 
-import io.weir.spi.SnapshotSource;
+import io.weir.spi.Snapshot;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.util.ArrayList;
-import java.util.EnumMap;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicLong;
@@ -23,47 +23,66 @@ import java.util.zip.GZIPOutputStream;
  */
 final class Pages {
   private static final int BUFFER = 16 * 1024;
+  private static final int MAX_KEPT = 4;
 
-  private final SnapshotSource source;
+  /** Gives a snapshot with the ids that a trusted client, or any other, may see. */
+  interface Source {
+    Snapshot snapshot(boolean trusted);
+  }
+
+  /** One way to render a snapshot. Equal views give equal pages. */
+  interface View {
+    String contentType();
+
+    void write(Snapshot snapshot, OutputStream out) throws IOException;
+  }
+
+  private record Key(View view, boolean trusted) {}
+
+  private final Source source;
   private final AtomicLong begun = new AtomicLong();
-  private final Map<Format, Page> latest = new EnumMap<>(Format.class);
+  private final Map<Key, Page> latest = new HashMap<>();
 
-  Pages(SnapshotSource source) {
+  Pages(Source source) {
     this.source = source;
   }
 
   /** Returns a page of a snapshot taken after this call began. Callers that queue share one. */
-  Page fresh(Format format) throws IOException {
+  Page fresh(View view, boolean trusted) throws IOException {
+    var key = new Key(view, trusted);
     // Pairs with the increment below: a higher serial means a snapshot requested after this read.
     long before = begun.get();
     synchronized (latest) {
-      Page page = latest.get(format);
+      Page page = latest.get(key);
       if (page == null || page.serial <= before) {
-        page = render(format, begun.incrementAndGet());
-        latest.put(format, page);
+        page = render(view, trusted, begun.incrementAndGet());
+        if (latest.size() == MAX_KEPT) {
+          latest.clear(); // A query can ask for any number of views.
+        }
+        latest.put(key, page);
       }
       return page;
     }
   }
 
-  private Page render(Format format, long serial) throws IOException {
+  private Page render(View view, boolean trusted, long serial) throws IOException {
     var bytes = new ByteArrayOutputStream(BUFFER);
     try (var gzip = new FastGzip(bytes)) {
-      format.write(source.snapshot(), gzip);
+      view.write(source.snapshot(trusted), gzip);
       gzip.finish();
-      return new Page(format, serial, bytes.toByteArray(), gzip.plainLength());
+      return new Page(view.contentType(), serial, bytes.toByteArray(), gzip.plainLength());
     }
   }
 
   /** One rendering. Immutable. */
   static final class Page {
-    private final Format format;
+    private final String contentType;
     private final long serial;
     private final byte[] gzipped;
     private final long plainLength;
 
-    private Page(Format format, long serial, byte[] gzipped, long plainLength) {
-      this.format = format;
+    private Page(String contentType, long serial, byte[] gzipped, long plainLength) {
+      this.contentType = contentType;
       this.serial = serial;
       this.gzipped = gzipped;
       this.plainLength = plainLength;
@@ -71,8 +90,7 @@ final class Pages {
 
     Response response(boolean gzip) throws IOException {
       var headers =
-          new ArrayList<>(
-              List.of("Content-Type: " + format.contentType(), "Vary: Accept, Accept-Encoding"));
+          new ArrayList<>(List.of("Content-Type: " + contentType, "Vary: Accept, Accept-Encoding"));
       InputStream body = new ByteArrayInputStream(gzipped);
       if (gzip) {
         headers.add("Content-Encoding: gzip");

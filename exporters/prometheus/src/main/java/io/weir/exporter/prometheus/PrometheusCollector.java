@@ -2,9 +2,12 @@ package io.weir.exporter.prometheus;
 
 import io.prometheus.metrics.model.registry.MultiCollector;
 import io.prometheus.metrics.model.snapshots.MetricSnapshots;
+import io.weir.spi.Problems;
 import io.weir.spi.Snapshot;
 import io.weir.spi.SnapshotSource;
 import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
 
 /**
  * Puts Weir's metrics in a registry that the host already serves.
@@ -14,32 +17,34 @@ import java.util.List;
  * }</pre>
  *
  * <p>A registry does not tell its collectors which format it will write, so the two counters whose
- * names OpenMetrics cannot hold beside NIXL's gauges are untyped. Any thread may call it.
+ * names OpenMetrics cannot hold beside NIXL's gauges are untyped. Nor does it tell who asks, so
+ * exemplars hold traces and no ids. Any thread may call it.
  */
 public final class PrometheusCollector implements MultiCollector {
   private final List<SnapshotSource> sources;
+  private final Layout layout;
+  private final Problems problems = new Problems(PrometheusCollector.class.getPackageName());
 
-  private PrometheusCollector(List<SnapshotSource> sources) {
+  private PrometheusCollector(List<SnapshotSource> sources, Layout layout) {
     this.sources = sources;
+    this.layout = layout;
   }
 
   /** Returns a collector that takes a snapshot of each source at every scrape. */
   public static PrometheusCollector of(SnapshotSource... sources) {
-    return new PrometheusCollector(List.of(sources));
+    return new PrometheusCollector(Stream.of(sources).distinct().toList(), Layout.DEFAULT);
+  }
+
+  /** Returns a collector that also gives native histograms, as {@code prometheus.native} does. */
+  public PrometheusCollector withNativeHistograms() {
+    return new PrometheusCollector(sources, layout.with(Layout.Buckets.BOTH));
   }
 
   @Override
   public MetricSnapshots collect() {
-    return Translation.of(union(sources), /* forOpenMetrics= */ true);
-  }
-
-  /** Returns one snapshot of all the sources. One that is listed twice counts once. */
-  static Snapshot union(List<SnapshotSource> sources) {
-    if (sources.size() == 1) {
-      return sources.get(0).snapshot();
-    }
-    Snapshot.Builder all = Snapshot.builder();
-    sources.stream().distinct().forEach(source -> all.addAll(source.snapshot()));
-    return all.build();
+    Snapshot all =
+        Snapshot.union(sources.stream().map(SnapshotSource::snapshot).toList(), problems::warn);
+    return new Translation(all.withoutTransferIds(), layout, Format.OPENMETRICS, problems)
+        .metrics(Set.of());
   }
 }

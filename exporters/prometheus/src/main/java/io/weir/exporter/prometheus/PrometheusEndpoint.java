@@ -1,16 +1,20 @@
 package io.weir.exporter.prometheus;
 
+import io.weir.exporter.prometheus.SharedServer.Share;
 import io.weir.spi.Exporter;
+import io.weir.spi.Problems;
 import io.weir.spi.Setting;
 import io.weir.spi.SettingException;
 import io.weir.spi.Settings;
 import io.weir.spi.SnapshotSource;
+import io.weir.spi.TransferIds;
 import java.io.IOException;
 import java.net.BindException;
 import java.net.InetAddress;
 import java.net.NetworkInterface;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Consumer;
 
 /**
  * Where and how the {@code prometheus.*} settings say to serve. Immutable; nothing is bound until
@@ -41,16 +45,21 @@ public final class PrometheusEndpoint {
   private final InetAddress address;
   private final List<Integer> ports;
   private final Security security;
+  private final Layout layout;
+  private final TransferIds ids;
 
-  private PrometheusEndpoint(InetAddress address, List<Integer> ports, Security security) {
-    this.address = address;
-    this.ports = ports;
-    this.security = security;
+  private PrometheusEndpoint(Settings settings) {
+    this.address = address(settings);
+    this.ports = settings.get(PORT);
+    this.security = Security.of(settings);
+    this.layout = Layout.of(settings);
+    this.ids = settings.get(TransferIds.SETTING);
   }
 
   /** Returns the settings that {@link #of} reads, for a provider to declare. */
   public static List<Setting<?>> settings() {
-    return List.of(PORT, LOCAL, ADDRESS, Tls.CERT, Tls.KEY, Token.FILE);
+    return List.of(
+        PORT, LOCAL, ADDRESS, Tls.CERT, Tls.KEY, Token.FILE, Layout.NATIVE, Layout.DISTINCT_NAMES);
   }
 
   /**
@@ -60,7 +69,7 @@ public final class PrometheusEndpoint {
    *     without one would open the endpoint wider than was asked
    */
   public static PrometheusEndpoint of(Settings settings) {
-    return new PrometheusEndpoint(address(settings), settings.get(PORT), Security.of(settings));
+    return new PrometheusEndpoint(settings);
   }
 
   /** Returns the address to listen on; 0.0.0.0 stands for all. */
@@ -80,7 +89,11 @@ public final class PrometheusEndpoint {
    * @throws BindException if none of the ports can be had
    */
   public Exporter serve(SnapshotSource source) throws IOException {
-    return SharedServer.join(address, ports, security, source);
+    return serve(source, new Problems(PrometheusEndpoint.class.getPackageName())::warn);
+  }
+
+  Exporter serve(SnapshotSource source, Consumer<String> warn) throws IOException {
+    return SharedServer.join(address, ports, security, layout, new Share(source, ids, warn));
   }
 
   private static InetAddress address(Settings settings) {

@@ -49,7 +49,7 @@ public final class PrometheusProvider implements ExporterProvider {
   @Override
   public Exporter create(ExporterContext context) throws IOException {
     try {
-      return PrometheusEndpoint.of(context.settings()).serve(context.source());
+      return PrometheusEndpoint.of(context.settings()).serve(context.source(), context::warn);
     } catch (BindException e) {
       throw new BindException(
           e.getMessage() + " To serve several processes on one port, use prometheus_mp.");

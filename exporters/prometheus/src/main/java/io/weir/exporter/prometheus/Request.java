@@ -6,6 +6,8 @@ import java.io.ByteArrayOutputStream;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
+import java.net.URLDecoder;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
@@ -15,16 +17,17 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** The head of an HTTP/1 request. A body is never read: one connection carries one request. */
-record Request(String method, String path, Map<String, String> headers) {
+record Request(String method, String path, String query, Map<String, String> headers) {
   static final int MAX_BYTES = 16 * 1024;
 
   private static final int TLS_HANDSHAKE = 0x16;
   private static final Pattern FIRST_LINE =
-      Pattern.compile("([A-Z]+) (?:https?://[^/ ]*+)?(/[^? ]*+)\\S*+ HTTP/1\\.[01]");
+      Pattern.compile("([A-Z]+) (?:https?://[^/ ]*+)?(/[^? ]*+)\\??(\\S*+) HTTP/1\\.[01]");
   private static final Pattern QUALITY = Pattern.compile(";\\s*+q=([01](?:\\.\\d{0,3})?)");
 
   static Request read(InputStream in) throws IOException, Refusal {
-    List<String> lines = readHead(in).lines().takeWhile(line -> !line.isEmpty()).toList();
+    List<String> lines =
+        readHead(in).lines().dropWhile(String::isEmpty).takeWhile(line -> !line.isEmpty()).toList();
     Matcher first = FIRST_LINE.matcher(lines.isEmpty() ? "" : lines.get(0));
     if (!first.matches()) {
       throw new Refusal("400 Bad Request", "Expected a request such as GET /metrics HTTP/1.1.");
@@ -38,12 +41,21 @@ record Request(String method, String path, Map<String, String> headers) {
       String name = line.substring(0, colon).toLowerCase(Locale.ROOT);
       headers.merge(name, line.substring(colon + 1).strip(), (a, b) -> a + "," + b);
     }
-    return new Request(first.group(1), first.group(2), headers);
+    return new Request(first.group(1), first.group(2), first.group(3), headers);
   }
 
   /** Returns a header by its lower-case name; empty if there is none. */
   String header(String name) {
     return headers.getOrDefault(name, "");
+  }
+
+  /** Returns each value that the query gives a parameter. */
+  List<String> parameters(String name) {
+    return Arrays.stream(query.split("&", -1))
+        .map(Request::decoded)
+        .filter(pair -> pair.startsWith(name + "="))
+        .map(pair -> pair.substring(name.length() + 1))
+        .toList();
   }
 
   /** Returns the highest weight that a header such as Accept gives a matching item, or 0. */
@@ -64,8 +76,17 @@ record Request(String method, String path, Map<String, String> headers) {
     return method + " " + path;
   }
 
+  private static String decoded(String pair) {
+    try {
+      return URLDecoder.decode(pair, UTF_8);
+    } catch (IllegalArgumentException e) {
+      return pair; // It may be meant for a proxy on the way.
+    }
+  }
+
   private static String readHead(InputStream in) throws IOException, Refusal {
     var head = new ByteArrayOutputStream();
+    boolean begun = false; // Blank lines may come before a request.
     boolean atLineStart = false;
     while (head.size() < MAX_BYTES) {
       int b = in.read();
@@ -73,10 +94,11 @@ record Request(String method, String path, Map<String, String> headers) {
         throw new EOFException();
       } else if (b == TLS_HANDSHAKE && head.size() == 0) {
         throw new Refusal("400 Bad Request", "This endpoint has no TLS; use http://.");
-      } else if (b == '\n' && atLineStart) {
+      } else if (b == '\n' && atLineStart && begun) {
         return head.toString(UTF_8);
       }
       head.write(b);
+      begun |= b != '\n' && b != '\r';
       atLineStart = b == '\n' || (b == '\r' && atLineStart);
     }
     throw new Refusal(

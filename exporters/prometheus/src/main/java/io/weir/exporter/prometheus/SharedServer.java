@@ -3,6 +3,7 @@ package io.weir.exporter.prometheus;
 import io.weir.spi.Exporter;
 import io.weir.spi.Snapshot;
 import io.weir.spi.SnapshotSource;
+import io.weir.spi.TransferIds;
 import java.io.IOException;
 import java.net.BindException;
 import java.net.Inet6Address;
@@ -10,56 +11,84 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.URI;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Consumer;
 
 /** One bound port and the sources behind it. */
 final class SharedServer {
+  /**
+   * One agent's part in a server: its metrics, who may see its ids, and where it takes warnings.
+   */
+  record Share(SnapshotSource source, TransferIds ids, Consumer<String> warn) {
+    Snapshot snapshot(boolean trusted) {
+      boolean shown = ids == TransferIds.ALL || (trusted && ids == TransferIds.TRUSTED);
+      return shown ? source.snapshot() : source.snapshot().withoutTransferIds();
+    }
+  }
+
   // Guarded by itself, as is every change to a server's members.
   private static final Map<InetSocketAddress, SharedServer> OPEN = new HashMap<>();
 
   private final List<Member> members = new CopyOnWriteArrayList<>();
   private final Security security;
+  private final Layout layout;
   private final Listener listener;
   private final InetSocketAddress address;
 
-  private SharedServer(InetSocketAddress wanted, Security security) throws IOException {
+  private SharedServer(InetSocketAddress wanted, Security security, Layout layout)
+      throws IOException {
+    this.layout = layout;
     this.security = security;
     this.listener =
-        Listener.open(wanted, Listener.PATIENCE, new Handler(security, new Pages(this::snapshot)));
+        Listener.open(
+            wanted, Listener.PATIENCE, new Handler(security, layout, new Pages(this::snapshot)));
     this.address = new InetSocketAddress(wanted.getAddress(), listener.port());
   }
 
   /** Adds a source to the server that this JVM has on one of the ports, or else to a new one. */
   static Exporter join(
-      InetAddress host, List<Integer> ports, Security security, SnapshotSource source)
+      InetAddress host, List<Integer> ports, Security security, Layout layout, Share share)
       throws IOException {
+    SharedServer server;
+    Exporter member;
     synchronized (OPEN) {
-      for (int port : ports) {
-        SharedServer server = OPEN.get(new InetSocketAddress(host, port));
-        // Were the security to differ, one agent could be served on another's open endpoint.
-        if (server != null && server.security.equals(security)) {
-          return server.add(source);
-        }
+      // Were the security to differ, one agent could be served on another's open endpoint.
+      Optional<SharedServer> open =
+          ports.stream()
+              .map(port -> OPEN.get(new InetSocketAddress(host, port)))
+              .filter(found -> found != null && found.security.equals(security))
+              .findFirst();
+      server = open.isPresent() ? open.get() : bind(host, ports, security, layout);
+      member = server.add(share);
+      if (open.isEmpty()) {
+        OPEN.put(server.address, server);
+        // Only now, or a waiting scraper could get an empty page.
+        server.listener.start();
       }
-      SharedServer server = bind(host, ports, security);
-      OPEN.put(server.address, server);
-      Exporter member = server.add(source);
-      // Only now, or a waiting scraper could get an empty page.
-      server.listener.start();
-      return member;
     }
+    if (!server.layout.equals(layout)) {
+      share
+          .warn()
+          .accept(
+              "Port %s is shared with an agent whose %s and %s differ, and apply. Give both the same."
+                  .formatted(server.address.getPort(), Layout.NATIVE, Layout.DISTINCT_NAMES));
+    }
+    return member;
   }
 
-  private static SharedServer bind(InetAddress host, List<Integer> ports, Security security)
-      throws IOException {
+  private static SharedServer bind(
+      InetAddress host, List<Integer> ports, Security security, Layout layout) throws IOException {
     String cause = "";
     for (int port : ports) {
       try {
-        return new SharedServer(new InetSocketAddress(host, port), security);
+        return new SharedServer(new InetSocketAddress(host, port), security, layout);
       } catch (BindException e) {
         boolean ours = OPEN.keySet().stream().anyMatch(open -> open.getPort() == port);
         cause = ours ? "this JVM serves it with another address, TLS or token" : e.getMessage();
@@ -75,21 +104,32 @@ final class SharedServer {
     return host instanceof Inet6Address ? "[" + host.getHostAddress() + "]" : host.getHostAddress();
   }
 
-  private Exporter add(SnapshotSource source) {
-    var member = new Member(source);
+  private Exporter add(Share share) {
+    var member = new Member(share);
     members.add(member);
     return member;
   }
 
-  private Snapshot snapshot() {
-    return PrometheusCollector.union(members.stream().map(member -> member.source).toList());
+  /** A source that is served twice counts once. The oldest member hears of any clash. */
+  private Snapshot snapshot(boolean trusted) {
+    List<Member> now = List.copyOf(members);
+    Set<SnapshotSource> seen = new HashSet<>();
+    List<Snapshot> parts = new ArrayList<>();
+    for (Member member : now) {
+      if (seen.add(member.share.source())) {
+        parts.add(member.share.snapshot(trusted));
+      }
+    }
+    return parts.size() == 1
+        ? parts.get(0)
+        : Snapshot.union(parts, clash -> now.get(0).share.warn().accept(clash));
   }
 
   private final class Member implements Exporter {
-    private final SnapshotSource source;
+    private final Share share;
 
-    Member(SnapshotSource source) {
-      this.source = source;
+    Member(Share share) {
+      this.share = share;
     }
 
     @Override

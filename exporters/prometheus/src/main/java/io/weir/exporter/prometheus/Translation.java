@@ -5,7 +5,6 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import io.prometheus.metrics.model.snapshots.ClassicHistogramBuckets;
 import io.prometheus.metrics.model.snapshots.CounterSnapshot;
 import io.prometheus.metrics.model.snapshots.CounterSnapshot.CounterDataPointSnapshot;
-import io.prometheus.metrics.model.snapshots.Exemplars;
 import io.prometheus.metrics.model.snapshots.GaugeSnapshot;
 import io.prometheus.metrics.model.snapshots.GaugeSnapshot.GaugeDataPointSnapshot;
 import io.prometheus.metrics.model.snapshots.HistogramSnapshot;
@@ -14,19 +13,27 @@ import io.prometheus.metrics.model.snapshots.Labels;
 import io.prometheus.metrics.model.snapshots.MetricMetadata;
 import io.prometheus.metrics.model.snapshots.MetricSnapshot;
 import io.prometheus.metrics.model.snapshots.MetricSnapshots;
+import io.prometheus.metrics.model.snapshots.NativeHistogramBuckets;
 import io.prometheus.metrics.model.snapshots.PrometheusNaming;
 import io.prometheus.metrics.model.snapshots.UnknownSnapshot;
 import io.prometheus.metrics.model.snapshots.UnknownSnapshot.UnknownDataPointSnapshot;
+import io.weir.exporter.prometheus.Layout.Buckets;
 import io.weir.spi.Descriptor;
 import io.weir.spi.Family;
+import io.weir.spi.FineBuckets;
 import io.weir.spi.Histogram;
 import io.weir.spi.Point;
+import io.weir.spi.Problems;
 import io.weir.spi.Snapshot;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
+import java.util.function.BiConsumer;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 
@@ -35,27 +42,72 @@ import java.util.stream.Collectors;
  *
  * <p>NIXL has a gauge {@code x} beside a counter {@code x_total}, and to OpenMetrics both are the
  * family {@code x}. There the counter goes untyped, which keeps every sample's name. An old client
- * allows no {@code _total} in any family's name; with one, the gauge takes its distinct name.
+ * allows no {@code _total} in any family's name; with one, or when the layout says so, the gauge
+ * takes its distinct name.
  */
 final class Translation {
   private static final String TOTAL = "_total";
   private static final boolean OLD_CLIENT = !PrometheusNaming.isValidMetricName("x" + TOTAL);
 
-  private final boolean forOpenMetrics;
+  // Values are whole, so only zeros are below it. Were it 0, an empty histogram would look classic.
+  private static final double ZERO_THRESHOLD = 0x1p-128;
+
+  private final Snapshot snapshot;
+  private final Layout layout;
+  private final Format format;
+  private final Problems problems;
   private final Set<String> names;
   // An agent's labels recur in most families, and the client validates each set that it makes.
   private final Map<io.weir.spi.Labels, Labels> labels = new HashMap<>();
 
-  private Translation(Snapshot snapshot, boolean forOpenMetrics) {
-    this.forOpenMetrics = forOpenMetrics;
+  /** What is made for OpenMetrics is valid in the other formats too. */
+  Translation(Snapshot snapshot, Layout layout, Format format, Problems problems) {
+    this.snapshot = snapshot;
+    this.layout = layout;
+    this.format = format;
+    this.problems = problems;
     this.names =
-        snapshot.families().stream().map(f -> f.descriptor().name()).collect(Collectors.toSet());
+        snapshot.families().stream().map(f -> name(f.descriptor())).collect(Collectors.toSet());
   }
 
-  /** Translates. What is made for OpenMetrics is valid in the other formats too. */
-  static MetricSnapshots of(Snapshot snapshot, boolean forOpenMetrics) {
-    var translation = new Translation(snapshot, forOpenMetrics);
-    return new MetricSnapshots(snapshot.families().stream().map(translation::family).toList());
+  /** Returns the families that have one of these names or such a sample; given none, all. */
+  MetricSnapshots metrics(Set<String> wanted) {
+    List<MetricSnapshot> metrics = new ArrayList<>();
+    for (Family family : snapshot.families()) {
+      if (wanted.isEmpty() || !Collections.disjoint(wanted, namesOf(family.descriptor()))) {
+        try {
+          metrics.add(family(family));
+          if (layout.hasFineGauges(family.descriptor())) {
+            metrics.add(fineGauges(family));
+          }
+        } catch (IllegalArgumentException e) {
+          problems.warn(
+              family.descriptor(),
+              "The Prometheus client refuses %s, so it is left out (%s). Rename it, or use a newer client."
+                  .formatted(family.descriptor(), e.getMessage()));
+        }
+      }
+    }
+    return new MetricSnapshots(metrics);
+  }
+
+  private String name(Descriptor metric) {
+    return OLD_CLIENT || layout.distinctNames() ? metric.distinctName() : metric.name();
+  }
+
+  private List<String> namesOf(Descriptor metric) {
+    return switch (metric.kind()) {
+      case COUNTER -> List.of(metric.name(), familyName(metric));
+      case GAUGE -> List.of(name(metric));
+      case HISTOGRAM ->
+          List.of(metric.name(), metric.bucketName(), metric.sumName(), metric.countName());
+    };
+  }
+
+  /** A counter's family is named without the suffix, unless another has that name. */
+  private String familyName(Descriptor counter) {
+    String stem = counter.name().substring(0, counter.name().length() - TOTAL.length());
+    return names.contains(stem) ? counter.name() : stem;
   }
 
   private MetricSnapshot family(Family family) {
@@ -64,41 +116,81 @@ final class Translation {
       case COUNTER -> counters(family);
       case GAUGE ->
           new GaugeSnapshot(
-              metadata(family, OLD_CLIENT ? metric.distinctName() : metric.name()),
-              map(family, p -> new GaugeDataPointSnapshot((double) p.value(), labels(p), null)));
+              metadata(family, name(metric)),
+              map(family, p -> new GaugeDataPointSnapshot(p.doubleValue(), labels(p), null)));
       case HISTOGRAM ->
-          new HistogramSnapshot(metadata(family, metric.name()), map(family, this::histogram));
+          new HistogramSnapshot(
+              metadata(family, metric.name()), map(family, p -> histogram(metric, p)));
     };
   }
 
   private MetricSnapshot counters(Family family) {
-    String name = family.descriptor().name();
-    String stem = name.substring(0, name.length() - TOTAL.length());
-    boolean clashes = !OLD_CLIENT && names.contains(stem);
-    if (clashes && forOpenMetrics) {
+    String name = familyName(family.descriptor());
+    if (format == Format.OPENMETRICS && name.equals(family.descriptor().name())) {
       return new UnknownSnapshot(
           metadata(family, name),
-          map(family, p -> new UnknownDataPointSnapshot((double) p.value(), labels(p), null)));
+          map(family, p -> new UnknownDataPointSnapshot(p.doubleValue(), labels(p), null)));
     }
     return new CounterSnapshot(
-        metadata(family, clashes ? name : stem),
+        metadata(family, name),
         map(
             family,
-            p -> new CounterDataPointSnapshot((double) p.value(), labels(p), null, created(p))));
+            p -> new CounterDataPointSnapshot(p.doubleValue(), labels(p), null, created(p))));
   }
 
-  private HistogramDataPointSnapshot histogram(Point point) {
+  private HistogramDataPointSnapshot histogram(Descriptor metric, Point point) {
     Histogram histogram = point.histogram();
+    Optional<FineBuckets> fine = histogram.fine().filter(f -> layout.buckets() != Buckets.CLASSIC);
+    ClassicHistogramBuckets classic =
+        fine.isEmpty() || layout.hasClassicBuckets(metric)
+            ? classicBuckets(histogram)
+            : ClassicHistogramBuckets.EMPTY;
+    return new HistogramDataPointSnapshot(
+        classic,
+        fine.isPresent() ? FineBuckets.SCALE : HistogramSnapshot.CLASSIC_HISTOGRAM,
+        fine.map(FineBuckets::zeros).orElse(0L),
+        ZERO_THRESHOLD,
+        fine.map(Translation::nativeBuckets).orElse(NativeHistogramBuckets.EMPTY),
+        NativeHistogramBuckets.EMPTY,
+        (double) histogram.sum(),
+        labels(point),
+        TransferExemplars.of(snapshot.exemplars(metric, point), classic, format),
+        created(point));
+  }
+
+  private GaugeSnapshot fineGauges(Family family) {
+    List<GaugeDataPointSnapshot> samples = new ArrayList<>();
+    for (Point point : family.points()) {
+      BiConsumer<String, Long> add =
+          (index, count) ->
+              samples.add(
+                  new GaugeDataPointSnapshot(
+                      count.doubleValue(), labels(point).add("index", index), null));
+      FineBuckets fine = point.histogram().fine().orElse(null);
+      if (fine != null) {
+        add.accept("zero", fine.zeros());
+        for (int position = 0; position < fine.size(); position++) {
+          add.accept(Integer.toString(fine.index(position)), fine.count(position));
+        }
+      }
+    }
+    return new GaugeSnapshot(metadata(family, family.descriptor().name() + "_fine"), samples);
+  }
+
+  private static ClassicHistogramBuckets classicBuckets(Histogram histogram) {
     double[] bounds = new double[histogram.buckets()];
     long[] counts = new long[histogram.buckets()];
     Arrays.setAll(bounds, histogram::bound);
     Arrays.setAll(counts, histogram::count);
-    return new HistogramDataPointSnapshot(
-        ClassicHistogramBuckets.of(bounds, counts),
-        (double) histogram.sum(),
-        labels(point),
-        Exemplars.EMPTY,
-        created(point));
+    return ClassicHistogramBuckets.of(bounds, counts);
+  }
+
+  private static NativeHistogramBuckets nativeBuckets(FineBuckets fine) {
+    int[] indexes = new int[fine.size()];
+    long[] counts = new long[fine.size()];
+    Arrays.setAll(indexes, position -> fine.index(position) + 1);
+    Arrays.setAll(counts, fine::count);
+    return NativeHistogramBuckets.of(indexes, counts);
   }
 
   private Labels labels(Point point) {

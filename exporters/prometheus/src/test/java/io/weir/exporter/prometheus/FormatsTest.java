@@ -7,8 +7,11 @@ import static io.weir.exporter.prometheus.Fixtures.serve;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.weir.spi.Descriptor;
+import io.weir.spi.Descriptor.Kind;
 import io.weir.spi.Exporter;
+import io.weir.spi.Labels;
 import io.weir.spi.Metrics;
+import io.weir.spi.Unit;
 import io.weir.testing.Child;
 import io.weir.testing.PrometheusServer;
 import io.weir.testing.Scrape;
@@ -39,6 +42,10 @@ class FormatsTest {
     for (Descriptor family : Metrics.all()) {
       agent.add(family, 7);
     }
+    agent.gauge(
+        Descriptor.of(Kind.GAUGE, "own_ratio", Unit.NONE, "A \"ratio\"\n\\."), Labels.EMPTY, 0.42);
+    agent.add(Descriptor.of(Kind.COUNTER, "own_files_created_total", Unit.NONE, "Files."), 3);
+    agent.add(Descriptor.of(Kind.GAUGE, "own_threads_created", Unit.NONE, "Threads."), 4);
     expected = Scrape.of(agent.snapshot());
     serving = serve(agent);
     port = Fixtures.port(serving);
@@ -117,6 +124,18 @@ class FormatsTest {
         assertThat(prometheus.query("{agent_name!=''}").without("job", "instance").samples())
             .isEqualTo(expected.samples());
       }
+    }
+  }
+
+  @Test
+  void distinctNamesLetEveryFormatTypeBothTimeMetrics() throws Exception {
+    try (Exporter distinct = serve(agent, "prometheus.distinct.names", "yes")) {
+      Reply reply = Reply.get(Fixtures.port(distinct), "Accept: application/openmetrics-text");
+
+      assertThat(reply.text())
+          .contains("# TYPE agent_xfer_time counter\n", "# TYPE agent_xfer_time_last gauge\n")
+          .doesNotContain(" unknown\n");
+      assertThat(parseStrictly(reply.body)).hasSameSizeAs(expected.samples());
     }
   }
 

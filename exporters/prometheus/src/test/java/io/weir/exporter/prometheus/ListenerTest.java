@@ -10,6 +10,7 @@ import io.weir.spi.SnapshotSource;
 import io.weir.testing.Scrape;
 import io.weir.testkit.FakeAgent;
 import java.io.IOException;
+import java.io.InputStream;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.Socket;
@@ -96,6 +97,25 @@ class ListenerTest {
     assertThat(idle.getInputStream().readAllBytes()).hasSizeLessThan(size);
   }
 
+  /** A fifth of the real patience, and so five times the pace of a reader at 14 kB/s. */
+  @Test
+  void slowSteadyReaderIsServed() throws Exception {
+    int size = 4 << 20;
+    var large = Labels.of(Labels.AGENT_NAME, "x".repeat(size));
+    listen(
+        Listener.PATIENCE.dividedBy(5),
+        () -> Snapshot.builder().add(Metrics.TX_BYTES, large, 0, 1).build());
+    InputStream in = connect(SCRAPE).getInputStream();
+
+    int read = 0;
+    for (int i = 0; i < 30; i++) {
+      read += in.readNBytes(7000).length;
+      Thread.sleep(100);
+    }
+
+    assertThat(read + in.readAllBytes().length).isGreaterThan(size);
+  }
+
   @Test
   void scrapesThatQueueShareASnapshotTakenAfterTheyCame() throws IOException {
     var calls = new AtomicInteger();
@@ -137,7 +157,9 @@ class ListenerTest {
   }
 
   private void listen(Duration patience, SnapshotSource source) throws IOException {
-    var handler = new Handler(new Security(null, null), new Pages(source));
+    var handler =
+        new Handler(
+            new Security(null, null), Layout.DEFAULT, new Pages(trusted -> source.snapshot()));
     listener =
         Listener.open(
             new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), patience, handler);

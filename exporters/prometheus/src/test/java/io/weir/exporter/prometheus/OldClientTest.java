@@ -5,10 +5,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.prometheus.metrics.expositionformats.OpenMetricsTextFormatWriter;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import io.weir.spi.Descriptor;
+import io.weir.spi.Descriptor.Kind;
 import io.weir.spi.Exporter;
+import io.weir.spi.Unit;
 import io.weir.testing.Child;
 import io.weir.testing.Project;
 import io.weir.testing.Scrape;
+import io.weir.testkit.FakeAgent;
 import java.io.File;
 import java.io.IOException;
 import java.util.Arrays;
@@ -21,7 +25,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class OldClientTest {
   @ParameterizedTest
   @ValueSource(strings = {"registry", "endpoint"})
-  void onlyTheTwoTimeGaugesAreRenamed(String way) throws Exception {
+  void twoTimeGaugesAreRenamedAndARefusedNameCostsOnlyItsFamily(String way) throws Exception {
     ProcessBuilder command = Child.java(List.of(), Host.class, way);
     int at = command.command().indexOf("-cp") + 1;
     String others =
@@ -36,6 +40,7 @@ class OldClientTest {
 
       assertThat(Fixtures.parseStrictly(host.out().getBytes(UTF_8)))
           .isEqualTo(Scrape.parse(host.out()).samples());
+      assertThat(host.err()).containsOnlyOnce("refuses own_info");
       assertThat(host.out()).contains("agent_xfer_time_last{", "agent_xfer_post_time_last{");
       assertThat(Scrape.parse(host.out().replace("_time_last{", "_time{")).samples())
           .isEqualTo(Scrape.of(Fixtures.busyAgent().snapshot()).samples());
@@ -44,12 +49,14 @@ class OldClientTest {
 
   static final class Host {
     public static void main(String[] arguments) throws IOException {
+      FakeAgent agent =
+          Fixtures.busyAgent().add(Descriptor.of(Kind.GAUGE, "own_info", Unit.NONE, "Refused."), 1);
       if (arguments[0].equals("registry")) {
         var registry = new PrometheusRegistry();
-        registry.register(PrometheusCollector.of(Fixtures.busyAgent()));
+        registry.register(PrometheusCollector.of(agent));
         OpenMetricsTextFormatWriter.create().write(System.out, registry.scrape());
       } else {
-        try (Exporter serving = Fixtures.serve(Fixtures.busyAgent())) {
+        try (Exporter serving = Fixtures.serve(agent)) {
           // This class path lacks the protobuf writer, so the second choice applies.
           String accept =
               "Accept: application/vnd.google.protobuf;proto=io.prometheus.client.MetricFamily,"

@@ -9,6 +9,7 @@ import io.weir.spi.Exporter;
 import io.weir.spi.Snapshot;
 import io.weir.spi.SnapshotSource;
 import io.weir.testing.Logs;
+import io.weir.testing.Scrape;
 import io.weir.testkit.FakeAgent;
 import java.io.IOException;
 import java.util.List;
@@ -17,6 +18,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -36,7 +38,9 @@ class RequestsTest {
         arguments("GET /" + "x".repeat(20_000), 431, "16384 bytes"),
         arguments(Reply.head("GET /metrics", "no colon"), 400, "Name: value"),
         arguments("hello\n\n", 400, "GET /metrics"),
-        arguments("\r\n\r\n", 400, "GET /metrics"),
+        arguments("\r\n\r\nGET /metrics HTTP/1.1\r\n\r\n", 200, samples),
+        arguments("\r\n".repeat(9000), 431, "16384 bytes"),
+        arguments(Reply.head("GET /transfers"), 200, "[]"),
         arguments("\u0016\u0003\u0001", 400, "no TLS"));
   }
 
@@ -48,6 +52,22 @@ class RequestsTest {
 
       assertThat(reply.status).isEqualTo(status);
       assertThat(reply.text()).contains(text);
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "name[]=agent_tx_bytes_total, agent_tx_bytes_total",
+    "name%5B%5D=agent_tx_bytes&x=1&name[]=agent_xfer_time, agent_tx_bytes_total agent_xfer_time",
+    "name[]=agent_xfer_time_total, agent_xfer_time_total",
+    "name[]=agent_xfer_time_us_sum, agent_xfer_time_us_bucket agent_xfer_time_us_count agent_xfer_time_us_sum",
+    "name[]=nothing, ''"
+  })
+  void queryChoosesFamilies(String query, String names) throws IOException {
+    try (Exporter serving = serve(new FakeAgent("a"))) {
+      Reply reply = Reply.to(port(serving), Reply.head("GET /metrics?" + query));
+
+      assertThat(String.join(" ", Scrape.parse(reply.text()).names())).isEqualTo(names);
     }
   }
 

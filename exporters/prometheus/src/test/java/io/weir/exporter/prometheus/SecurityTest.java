@@ -15,6 +15,7 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import org.assertj.core.api.AbstractThrowableAssert;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -77,15 +78,31 @@ class SecurityTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"s3cret\n", "\ufeffs3cret\r\n", "  \"s3cret\" \n\n"})
+  @ValueSource(strings = {"s3cret\n", "\ufeffs3cret\r\n", "  s3cret \n\n"})
   void tokenFileMayBeUntidy(String text) throws IOException {
     Files.writeString(file, text);
     try (Exporter serving = serve(agent, TOKEN_FILE, file)) {
       assertThat(status(serving, "s3cret")).isEqualTo(200);
       assertThat(status(serving, text.strip())).isEqualTo(200);
+    }
+  }
 
-      Files.writeString(file, "\ufeff" + text, UTF_16LE);
-      assertThat(status(serving, "s3cret")).isEqualTo(200);
+  @Test
+  void tokenIsNeverAltered() throws IOException {
+    try (Logs logs = Logs.capture();
+        Exporter serving = serve(agent, TOKEN_FILE, file)) {
+      for (String other : List.of("\"s3cret\"", "\u201cs3cret\u201d", "s3cret\u200b")) {
+        assertThat(status(serving, other)).isEqualTo(401);
+      }
+
+      Files.writeString(file, "\"s3cret\"");
+      assertThat(status(serving, "\"s3cret\"")).isEqualTo(200);
+      assertThat(status(serving, "s3cret")).isEqualTo(401);
+      assertThat(logs.warnings())
+          .singleElement()
+          .asString()
+          .contains("quotes")
+          .doesNotContain("s3cret");
     }
   }
 
@@ -115,7 +132,11 @@ class SecurityTest {
     assertRefused(TOKEN_FILE, Files.writeString(file, " \n")).hasMessageContaining("is empty");
     assertRefused(TOKEN_FILE, Files.writeString(file, "s3cret\nb"))
         .hasMessageContaining("one word");
-    assertRefused(TOKEN_FILE, Files.write(file, new byte[1 << 20])).hasMessageContaining("larger");
+    assertRefused(TOKEN_FILE, Files.writeString(file, "\ufeffs3cret", UTF_16LE))
+        .hasMessageContaining("UTF-8");
+    assertRefused(TOKEN_FILE, Files.writeString(file, "\u201cs3cret\u201d"))
+        .hasMessageContaining("ASCII");
+    assertRefused(TOKEN_FILE, Files.write(file, new byte[5 << 20])).hasMessageContaining("larger");
   }
 
   @ParameterizedTest

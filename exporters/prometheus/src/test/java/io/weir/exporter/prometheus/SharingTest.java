@@ -5,10 +5,15 @@ import static io.weir.exporter.prometheus.Fixtures.serve;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.weir.spi.Descriptor;
+import io.weir.spi.Descriptor.Kind;
 import io.weir.spi.Direction;
 import io.weir.spi.Exporter;
+import io.weir.spi.Unit;
+import io.weir.testing.Logs;
 import io.weir.testing.Scrape;
 import io.weir.testkit.FakeAgent;
+import io.weir.testkit.FakeContext;
 import java.io.IOException;
 import java.net.BindException;
 import java.net.InetAddress;
@@ -44,6 +49,35 @@ class SharingTest {
     try (Exporter first = serve(a);
         Exporter again = serve(a, PORT, port(first))) {
       assertThat(Scrape.fetch(port(again)).value("agent_tx_bytes_total")).isEqualTo(5);
+    }
+  }
+
+  @Test
+  void clashDropsOneFamilyAndIsReported() throws IOException {
+    a.add(Descriptor.of(Kind.GAUGE, "depth", Unit.NONE, "Depth."), 1);
+    b.add(Descriptor.of(Kind.HISTOGRAM, "depth", Unit.NONE, "Depth."), 1);
+    b.add(Descriptor.of(Kind.GAUGE, "width", Unit.NONE, "Width."), 2);
+    var context = new FakeContext(a).set(PORT, "0").set("prometheus.local", "yes");
+    try (Exporter first = new PrometheusProvider().create(context);
+        Exporter second = serve(b, PORT, port(first))) {
+      Scrape scrape = Scrape.fetch(port(second));
+
+      assertThat(scrape.names()).contains("width").noneMatch(name -> name.startsWith("depth"));
+      assertThat(scrape.values("agent_tx_bytes_total")).containsExactly(5.0, 0.0);
+      assertThat(context.warnings())
+          .singleElement()
+          .asString()
+          .contains("gauge depth", "histogram depth");
+    }
+  }
+
+  @Test
+  void agentThatAsksForAnotherLayoutIsServedAndTold() throws IOException {
+    try (Logs logs = Logs.capture();
+        Exporter first = serve(a);
+        Exporter second = serve(b, PORT, port(first), "prometheus.native", "yes")) {
+      assertThat(Scrape.fetch(port(second)).labelValues("agent_name")).containsExactly("a", "b");
+      assertThat(logs.warnings()).singleElement().asString().contains("prometheus.native");
     }
   }
 

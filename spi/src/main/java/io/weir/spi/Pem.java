@@ -1,4 +1,6 @@
-package io.weir.exporter.prometheus;
+package io.weir.spi;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
@@ -7,9 +9,9 @@ import java.security.KeyFactory;
 import java.security.PrivateKey;
 import java.security.PublicKey;
 import java.security.Signature;
-import java.security.cert.Certificate;
 import java.security.cert.CertificateException;
 import java.security.cert.CertificateFactory;
+import java.security.cert.X509Certificate;
 import java.security.spec.PKCS8EncodedKeySpec;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -19,7 +21,13 @@ import java.util.Map;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 
-/** Reads certificates and private keys as OpenSSL and cert-manager write them. */
+/**
+ * Finds the blocks of a PEM file, as OpenSSL and cert-manager write them, for the JDK to parse.
+ *
+ * <p>The JDK has no reader of PEM keys, and the libraries that take all these forms rest on Bouncy
+ * Castle. That would harm a host: its signed jars break a shaded application, and its classes clash
+ * with those of its own FIPS edition.
+ */
 final class Pem {
   private static final Pattern BLOCK =
       Pattern.compile("-----BEGIN ([A-Z0-9 ]++)-----([^-]*+)(-----END)?");
@@ -31,31 +39,40 @@ final class Pem {
 
   private Pem() {}
 
-  /** Returns the chain, which has at least one certificate. */
-  static Certificate[] certificates(SecretFile file, String text) {
-    var chain = new ArrayList<Certificate>();
+  /** Returns at least one certificate. A file with no block of them may be in DER. */
+  static List<X509Certificate> certificates(SecretFile file, byte[] bytes) {
+    List<MatchResult> blocks = blocks(new String(bytes, UTF_8), ".*CERTIFICATE|PKCS7");
+    var all = new ArrayList<X509Certificate>();
     try {
-      for (MatchResult block : blocks(text, "CERTIFICATE")) {
-        var der = new ByteArrayInputStream(decode(block));
-        chain.add(CertificateFactory.getInstance("X.509").generateCertificate(der));
+      for (byte[] der :
+          blocks.isEmpty() ? List.of(bytes) : blocks.stream().map(Pem::decode).toList()) {
+        CertificateFactory.getInstance("X.509")
+            .generateCertificates(new ByteArrayInputStream(der))
+            .forEach(certificate -> all.add((X509Certificate) certificate));
       }
     } catch (CertificateException | IllegalArgumentException e) {
-      throw file.invalid("holds a damaged certificate", "Copy it again");
+      if (!blocks.isEmpty()) {
+        throw file.invalid("holds a damaged certificate", "Copy it again");
+      }
     }
-    if (chain.isEmpty()) {
-      throw file.invalid("holds no certificate", "Give a PEM file with a BEGIN CERTIFICATE line");
+    if (all.isEmpty()) {
+      throw file.invalid(
+          "holds no certificate", "Give a PEM file, in UTF-8, with a BEGIN CERTIFICATE line");
     }
-    return chain.toArray(Certificate[]::new);
+    return List.copyOf(all);
   }
 
   /** Returns the key, in PKCS #8, PKCS #1 or SEC 1 form, having checked it against its partner. */
-  static PrivateKey privateKey(SecretFile file, String text, PublicKey partner) {
+  static PrivateKey privateKey(
+      SecretFile file, byte[] bytes, SecretFile certFile, PublicKey partner) {
+    String text = new String(bytes, UTF_8);
     if (text.contains("BEGIN ENCRYPTED") || text.contains("4,ENCRYPTED")) {
       throw file.invalid("holds an encrypted key", "Decrypt it with openssl pkey");
     }
-    List<MatchResult> blocks = blocks(text, "PRIVATE KEY");
+    List<MatchResult> blocks = blocks(text, ".*PRIVATE KEY");
     if (blocks.isEmpty()) {
-      throw file.invalid("holds no private key", "Give a PEM file with a BEGIN PRIVATE KEY line");
+      throw file.invalid(
+          "holds no private key", "Give a PEM file, in UTF-8, with a BEGIN PRIVATE KEY line");
     }
     String signature = SIGNATURES.get(partner.getAlgorithm());
     if (signature == null) {
@@ -75,7 +92,7 @@ final class Pem {
       // A parser's message could quote bytes of the key.
     }
     throw file.invalid(
-        "is damaged, or is not the key of the first certificate in " + Tls.CERT,
+        "is damaged, or is not the key of the first certificate in " + certFile,
         "Give the key that belongs to it");
   }
 
@@ -89,8 +106,8 @@ final class Pem {
     return signature.verify(signed);
   }
 
-  private static List<MatchResult> blocks(String text, String type) {
-    return BLOCK.matcher(text).results().filter(block -> block.group(1).endsWith(type)).toList();
+  private static List<MatchResult> blocks(String text, String types) {
+    return BLOCK.matcher(text).results().filter(block -> block.group(1).matches(types)).toList();
   }
 
   private static byte[] decode(MatchResult block) {
