@@ -36,7 +36,6 @@
     <dependency>
       <groupId>com.google.code.gson</groupId>
       <artifactId>gson</artifactId>
-      <version>2.15.0</version>
       <scope>test</scope>
     </dependency>
   </dependencies>

@@ -35,14 +35,14 @@ final class AppendedFile implements Closeable {
   }
 
   /**
-   * Appends whole lines in one write, so that they do not mix with another writer's.
+   * Appends whole lines in one write, so that they do not mix with another writer's. If it throws,
+   * the buffer's position tells how much was written.
    *
    * @return false, having written nothing, if the file would pass {@code limit} bytes
    */
-  boolean append(byte[] lines, long limit) throws IOException {
-    var bytes = ByteBuffer.wrap(lines);
+  boolean append(ByteBuffer bytes, long limit) throws IOException {
     try {
-      if (follow() + lines.length > limit) {
+      if (follow() + bytes.remaining() > limit) {
         return false;
       }
       if (torn) {
@@ -54,7 +54,7 @@ final class AppendedFile implements Closeable {
       }
       return true;
     } catch (IOException e) {
-      torn |= bytes.position() > 0;
+      torn |= bytes.position() > 0 && bytes.get(bytes.position() - 1) != '\n';
       throw failure(e);
     }
   }

@@ -8,11 +8,18 @@ import io.weir.spi.Labels;
 import io.weir.spi.Text;
 import java.io.Closeable;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.StringJoiner;
 
-/** Writes each raw record as one line of JSON, and each gap as a line that gives its size. */
+/**
+ * Writes each raw record as one line of JSON, and each gap as a line that gives its size.
+ *
+ * <p>It uses no JSON library, because this jar works alone in a folder of plugins.
+ */
 final class EventLines implements Closeable {
   private static final int CHUNK_CHARS = 1 << 16;
 
@@ -24,8 +31,11 @@ final class EventLines implements Closeable {
   /** Events that the file neither holds nor reports. */
   private long missed;
 
-  /** Events that {@link #chunk} holds or reports. */
-  private long staged;
+  /** One for each line of {@link #chunk}. */
+  private final List<Line> staged = new ArrayList<>();
+
+  /** The events that a line holds, or those of the gap that it reports. */
+  private record Line(long events, boolean isGap) {}
 
   EventLines(ExporterContext context, AppendedFile file, long limit) {
     this.context = context;
@@ -46,7 +56,7 @@ final class EventLines implements Closeable {
         chunk.append("\":").append(events.value(i));
       }
       chunk.append("}}\n");
-      staged += events.size();
+      staged.add(new Line(events.size(), false));
       if (chunk.length() >= CHUNK_CHARS) {
         flush(limit);
       }
@@ -73,16 +83,15 @@ final class EventLines implements Closeable {
   private void stageMissed(Instant time) {
     if (missed > 0) {
       chunk.append(head(time, Labels.EMPTY)).append("\"missed\":").append(missed).append("}\n");
-      staged += missed;
+      staged.add(new Line(missed, true));
       missed = 0;
     }
   }
 
   private void flush(long maxBytes) throws IOException {
+    ByteBuffer bytes = UTF_8.encode(chunk.toString());
     try {
-      if (chunk.isEmpty() || file.append(chunk.toString().getBytes(UTF_8), maxBytes)) {
-        staged = 0;
-      } else {
+      if (bytes.hasRemaining() && !file.append(bytes, maxBytes)) {
         context.warn(
             file
                 + " has reached "
@@ -91,9 +100,24 @@ final class EventLines implements Closeable {
                 + " or raise log.events.limit.mib.");
       }
     } finally {
-      missed += staged;
-      staged = 0;
+      if (bytes.hasRemaining()) {
+        countUnwritten(bytes);
+      }
+      staged.clear();
       chunk.setLength(0);
+    }
+  }
+
+  /** A full disk takes part of a chunk. A line that lacks only its end gets that later. */
+  private void countUnwritten(ByteBuffer bytes) {
+    int written = 0;
+    for (int i = 0; i <= bytes.position(); i++) {
+      written += bytes.get(i) == '\n' ? 1 : 0;
+    }
+    for (Line line : staged.subList(written, staged.size())) {
+      missed += line.events();
+      // Those of a gap have been counted once already.
+      context.skipped(line.isGap() ? 0 : line.events());
     }
   }
 

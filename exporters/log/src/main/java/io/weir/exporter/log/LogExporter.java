@@ -1,5 +1,6 @@
 package io.weir.exporter.log;
 
+import io.weir.spi.Deltas;
 import io.weir.spi.EventCursor;
 import io.weir.spi.Exporter;
 import io.weir.spi.ExporterContext;
@@ -19,6 +20,8 @@ final class LogExporter implements Exporter {
   private final Optional<String> agent;
   private final Duration interval;
   private final @Nullable EventLines lines;
+  private final StuckWatch stuck;
+  private final Deltas deltas = new Deltas();
 
   private @Nullable Snapshot previous;
   private long previousNanos = System.nanoTime();
@@ -28,15 +31,15 @@ final class LogExporter implements Exporter {
     this.agent = context.agentName().map(Text::printable);
     this.interval = interval;
     this.lines = lines;
+    this.stuck =
+        StuckWatch.start(context.source(), context.settings().get(LogProvider.STUCK_AFTER));
   }
 
   @Override
   public void export(Snapshot snapshot) throws IOException {
     long now = System.nanoTime();
-    Summary summary =
-        previous == null
-            ? Summary.of(snapshot)
-            : Summary.between(previous, snapshot, now - previousNanos);
+    Summary added = Summary.since(deltas, snapshot, now - previousNanos);
+    Summary summary = previous == null ? Summary.of(snapshot) : added;
     if (!summary.isIdle()) {
       log(summary, summary.rates());
       idle = false;
@@ -76,6 +79,7 @@ final class LogExporter implements Exporter {
 
   @Override
   public void close() throws IOException {
+    stuck.close();
     if (previous != null) {
       Summary summary = Summary.of(previous);
       log(summary, summary.totals());

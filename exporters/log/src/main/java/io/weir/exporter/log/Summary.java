@@ -1,11 +1,12 @@
 package io.weir.exporter.log;
 
 import static java.util.Comparator.comparingLong;
-import static java.util.stream.Collectors.toMap;
 
+import io.weir.spi.Deltas;
 import io.weir.spi.Descriptor;
 import io.weir.spi.Direction;
 import io.weir.spi.ErrorStatus;
+import io.weir.spi.FineBuckets;
 import io.weir.spi.Histogram;
 import io.weir.spi.Labels;
 import io.weir.spi.Metrics;
@@ -14,8 +15,9 @@ import io.weir.spi.Snapshot;
 import io.weir.spi.Unit;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
+import java.util.Optional;
 import java.util.StringJoiner;
+import java.util.function.DoubleFunction;
 
 /** What all the agents of a source did in one period, in words. */
 final class Summary {
@@ -50,27 +52,19 @@ final class Summary {
     return new Summary(snapshot, snapshot, snapshot.epochNanos() - start);
   }
 
-  /** Subtracts series by series, so that an agent that leaves or restarts spoils no rate. */
-  static Summary between(Snapshot earlier, Snapshot later, long nanos) {
-    Snapshot.Builder added = Snapshot.builder();
+  /** Covers what has been added since the last call with these deltas. */
+  static Summary since(Deltas deltas, Snapshot latest, long nanos) {
+    Snapshot.Builder wanted = Snapshot.builder();
     for (Descriptor family : FAMILIES) {
-      Map<Labels, Point> before =
-          earlier.points(family).stream().collect(toMap(Point::labels, point -> point));
-      for (Point point : later.points(family)) {
-        Point old = before.get(point.labels());
-        if (old != null
-            && (old.startEpochNanos() != point.startEpochNanos() || old.value() > point.value())) {
-          old = null;
-        }
+      for (Point point : latest.points(family)) {
         if (family.kind() == Descriptor.Kind.HISTOGRAM) {
-          Histogram all = point.histogram();
-          added.add(family, point.labels(), 0, old == null ? all : all.since(old.histogram()));
+          wanted.add(family, point.labels(), point.startEpochNanos(), point.histogram());
         } else {
-          added.add(family, point.labels(), 0, point.value() - (old == null ? 0 : old.value()));
+          wanted.add(family, point.labels(), point.startEpochNanos(), point.value());
         }
       }
     }
-    return new Summary(added.build(), later, nanos);
+    return new Summary(deltas.next(wanted.build()), latest, nanos);
   }
 
   int agents() {
@@ -105,11 +99,7 @@ final class Summary {
                   Unit.NONE.format(transfers),
                   per));
     }
-    times().stream()
-        .filter(times -> times.count() > 0)
-        .max(comparingLong(Histogram::count))
-        .ifPresent(
-            times -> line.add("p50 " + quantile(times, 0.5)).add("p99 " + quantile(times, 0.99)));
+    quantiles().ifPresent(at -> line.add("p50 " + at.apply(0.5)).add("p99 " + at.apply(0.99)));
     line.add("errors " + added.sum(Metrics.ERRORS) + statuses());
     long dropped = added.sum(Metrics.EVENTS_DROPPED);
     if (dropped > 0) {
@@ -118,24 +108,38 @@ final class Summary {
     return line.toString();
   }
 
-  /** Returns one histogram for each set of bounds, since those that differ cannot be added. */
-  private List<Histogram> times() {
+  /**
+   * Fine buckets add up whatever the bounds. Stores have none, and then the most used bounds win.
+   */
+  private Optional<DoubleFunction<String>> quantiles() {
+    List<Histogram> all =
+        added.points(Metrics.XFER_TIME_HISTOGRAM).stream()
+            .map(Point::histogram)
+            .filter(times -> times.count() > 0)
+            .toList();
+    if (all.stream().allMatch(times -> times.fine().isPresent())) {
+      return all.stream()
+          .flatMap(times -> times.fine().stream())
+          .reduce(FineBuckets::plus)
+          .map(fine -> quantile -> Unit.MICROSECONDS.format(fine.quantile(quantile)));
+    }
     var merged = new ArrayList<Histogram>();
-    for (Point point : added.points(Metrics.XFER_TIME_HISTOGRAM)) {
-      Histogram times = point.histogram();
+    for (Histogram times : all) {
       if (merged.stream().noneMatch(times::hasSameBounds)) {
         merged.add(times);
       } else {
         merged.replaceAll(other -> other.hasSameBounds(times) ? other.plus(times) : other);
       }
     }
-    return merged;
+    return merged.stream()
+        .max(comparingLong(Histogram::count))
+        .map(times -> quantile -> quantile(times, quantile));
   }
 
   private static String quantile(Histogram times, double quantile) {
     long bounded = times.count() - times.count(times.buckets() - 1);
-    String above = quantile * times.count() > (double) bounded ? "> " : "";
-    return above + Unit.MICROSECONDS.format(times.quantile(quantile));
+    boolean above = times.fine().isEmpty() && quantile * times.count() > (double) bounded;
+    return (above ? "> " : "") + Unit.MICROSECONDS.format(times.quantile(quantile));
   }
 
   private String statuses() {

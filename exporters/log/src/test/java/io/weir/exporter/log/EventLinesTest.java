@@ -9,11 +9,13 @@ import io.weir.exporter.log.Lines.Line;
 import io.weir.spi.ErrorStatus;
 import io.weir.spi.Exporter;
 import io.weir.spi.Labels;
+import io.weir.testing.Child;
 import io.weir.testkit.FakeAgent;
 import io.weir.testkit.FakeContext;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -68,6 +70,8 @@ final class EventLinesTest {
     }
 
     assertThat(events(file)).isEqualTo(44_000);
+    assertThat(context.skippedEvents())
+        .isEqualTo(Lines.read(file).stream().mapToLong(Line::missed).sum());
     assertThat(context.warnings()).singleElement().asString().contains("log.events.limit.mib");
   }
 
@@ -97,6 +101,40 @@ final class EventLinesTest {
       exporter.export(agent.snapshot());
 
       assertThat(Lines.read(file)).extracting(Line::missed).containsExactly(8L);
+    }
+  }
+
+  /** A limit on the size of files cuts a write short, as a full disk does. */
+  @Test
+  void linesAndGapsAddUpThroughAFullDisk() throws Exception {
+    ProcessBuilder command =
+        Child.java(List.of("-XX:-UsePerfData"), FullDisk.class, file.toString());
+    command.command().addAll(0, List.of("sh", "-c", "ulimit -f 20 && exec \"$@\"", "sh"));
+    try (Child child = Child.start(command)) {
+      assertThat(child.awaitExit()).as(child.err()).isZero();
+
+      String full = Files.readString(folder.resolve("full"));
+      long written = 4 * full.lines().filter(line -> line.endsWith("}}")).count();
+      assertThat(written).isBetween(4L, 799L);
+      assertThat(Lines.read(file)).extracting(Line::missed).containsExactly(800 - written);
+      assertThat(child.out()).isEqualTo("skipped " + (800 - written));
+    }
+  }
+
+  static final class FullDisk {
+    public static void main(String[] arguments) throws Exception {
+      Path file = Path.of(arguments[0]);
+      var agent = new FakeAgent("a");
+      var context = new FakeContext(agent).set("log.events", file.toString());
+      try (Exporter exporter = new LogProvider().create(context)) {
+        for (int i = 0; i < 200; i++) {
+          agent.transfer(TX, i, 1, 2);
+        }
+        assertThatThrownBy(() -> exporter.events(agent.events())).isInstanceOf(IOException.class);
+        assertThatThrownBy(() -> exporter.events(agent.events())).isInstanceOf(IOException.class);
+        Files.move(file, file.resolveSibling("full"));
+      }
+      System.out.print("skipped " + context.skippedEvents());
     }
   }
 

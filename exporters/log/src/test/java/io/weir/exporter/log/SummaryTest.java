@@ -4,6 +4,7 @@ import static io.weir.spi.Direction.RX;
 import static io.weir.spi.Direction.TX;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.weir.spi.Deltas;
 import io.weir.spi.ErrorStatus;
 import io.weir.spi.EventType;
 import io.weir.spi.Exporter;
@@ -28,10 +29,10 @@ final class SummaryTest {
     agent.error(ErrorStatus.BACKEND).error(ErrorStatus.BACKEND).error(ErrorStatus.NOT_FOUND);
     agent.event(EventType.EVENTS_DROPPED, 8);
 
-    assertThat(Summary.between(earlier, agent.snapshot(), TWO_SECONDS).rates())
+    assertThat(between(earlier, agent.snapshot()).rates())
         .isEqualTo(
             "last 2.00 s, tx 3.00 MiB/s in 1 transfers/s, rx 50 B/s in 0.50 transfers/s,"
-                + " p50 750 us, p99 995 us, errors 3 (backend 2, not_found 1), dropped events 8");
+                + " p50 693 us, p99 723 us, errors 3 (backend 2, not_found 1), dropped events 8");
   }
 
   @Test
@@ -51,7 +52,7 @@ final class SummaryTest {
             .add(Metrics.TX_BYTES, agent("silent until now"), 1, 1000)
             .build();
 
-    assertThat(Summary.between(earlier, later, TWO_SECONDS).rates()).contains("tx 611 B/s");
+    assertThat(between(earlier, later).rates()).contains("tx 611 B/s");
   }
 
   @Test
@@ -76,6 +77,13 @@ final class SummaryTest {
             .build();
 
     assertThat(Summary.of(snapshot).totals()).contains("p50 62.5 us, p99 > 100 us");
+  }
+
+  @Test
+  void finePercentileMayPassTheLastBound() {
+    Snapshot snapshot = new FakeAgent("a").transfer(TX, 1, 1, 33_000_000).snapshot();
+
+    assertThat(Summary.of(snapshot).totals()).contains("p50 32.1 s, p99 33.5 s");
   }
 
   @Test
@@ -120,6 +128,12 @@ final class SummaryTest {
       assertThat(logs.messages()).hasSize(2).allMatch(line -> line.startsWith("2 agents: "));
       assertThat(logs.messages().get(1)).contains("rx 300 B in 2 transfers");
     }
+  }
+
+  private static Summary between(Snapshot earlier, Snapshot later) {
+    var deltas = new Deltas();
+    Summary.since(deltas, earlier, 1);
+    return Summary.since(deltas, later, TWO_SECONDS);
   }
 
   private static Labels agent(String name) {
