@@ -1,7 +1,9 @@
 package io.weir.exporter.micrometer;
 
-import io.micrometer.core.instrument.Meter;
+import static java.util.Objects.requireNonNull;
+
 import io.micrometer.core.instrument.MeterRegistry;
+import io.weir.exporter.micrometer.Meters.Place;
 import io.weir.exporter.micrometer.Values.Cell;
 import io.weir.spi.Descriptor;
 import io.weir.spi.Point;
@@ -10,56 +12,47 @@ import io.weir.spi.SnapshotSource;
 import io.weir.spi.Text;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
-import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** Keeps one registry's meters in step with the series of one source. One thread at a time. */
 final class Binding implements AutoCloseable {
   static final Duration UPDATE_INTERVAL = Duration.ofSeconds(1);
 
-  /** The registry holds a meter's cell only weakly. */
-  private record Registered(Meter meter, Cell cell) {}
-
-  private final MeterRegistry registry;
+  private final Meters meters;
   private final Values values;
   private final Consumer<String> warnings;
-  private final Map<Series, List<Registered>> registered = new HashMap<>();
+  private final Map<Series, List<Place>> places = new HashMap<>();
   private final Set<Descriptor> refused = new HashSet<>();
+  private Map<Series, Point> latest = Map.of();
 
   Binding(MeterRegistry registry, SnapshotSource source, Consumer<String> warnings) {
-    this.registry = registry;
+    this.meters = Meters.of(registry);
     this.values = new Values(source, System::nanoTime);
     this.warnings = warnings;
   }
 
   /** Adds and removes meters, so that there are those of this snapshot's series. */
   void update(Snapshot snapshot) {
-    Map<Series, Point> points = Series.index(snapshot);
-    if (points.keySet().equals(registered.keySet())) {
+    Map<Series, Point> earlier = latest;
+    latest = Series.index(snapshot);
+    if (latest.keySet().equals(places.keySet())) {
       return;
     }
-    // Meters are equal when their ids are, whoever registered them.
-    Set<Meter> present = Collections.newSetFromMap(new IdentityHashMap<>());
-    present.addAll(registry.getMeters());
-    for (var entries = registered.entrySet().iterator(); entries.hasNext(); ) {
-      var entry = entries.next();
-      if (!points.containsKey(entry.getKey())) {
-        entries.remove();
-        // One that is no longer present has been replaced, and its successor must stay.
-        entry.getValue().stream()
-            .map(Registered::meter)
-            .filter(present::contains)
-            .forEach(registry::remove);
+    synchronized (meters) {
+      meters.begin();
+      for (Series series : List.copyOf(places.keySet())) {
+        if (!latest.containsKey(series)) {
+          retire(series, earlier.get(series));
+        }
       }
+      latest.forEach((series, point) -> places.computeIfAbsent(series, s -> register(s, point)));
     }
-    points.forEach(
-        (series, point) -> registered.computeIfAbsent(series, s -> register(s, point, present)));
   }
 
   void expireValues() {
@@ -71,18 +64,20 @@ final class Binding implements AutoCloseable {
     update(Snapshot.builder().build());
   }
 
-  private List<Registered> register(Series series, Point point, Set<Meter> earlier) {
-    List<Registered> meters = new ArrayList<>();
+  private void retire(Series series, @Nullable Point last) {
+    for (Place place : requireNonNull(places.remove(series))) {
+      if (last != null) {
+        place.cell().note(last);
+      }
+      meters.remove(place);
+    }
+  }
+
+  private List<Place> register(Series series, Point point) {
+    List<Place> added = new ArrayList<>();
     try {
       for (Mapping mapping : Mapping.of(series.descriptor(), point)) {
-        Cell cell = values.new Cell(series, point, mapping.part());
-        Meter meter = mapping.register(registry, cell);
-        if (earlier.contains(meter)) {
-          // It still reads an earlier agent of this name, whose binder was left open.
-          registry.remove(meter);
-          meter = mapping.register(registry, cell);
-        }
-        meters.add(new Registered(meter, cell));
+        added.add(meters.add(mapping, values.new Cell(series, point, mapping.part())));
       }
     } catch (RuntimeException e) {
       if (refused.add(series.descriptor())) {
@@ -94,6 +89,6 @@ final class Binding implements AutoCloseable {
                 + ". Rename what clashes with a MeterFilter.");
       }
     }
-    return meters;
+    return added;
   }
 }

@@ -5,7 +5,6 @@ import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.Meter;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Tag;
-import io.weir.exporter.micrometer.Values.Cell;
 import io.weir.spi.Descriptor;
 import io.weir.spi.Histogram;
 import io.weir.spi.Labels;
@@ -35,18 +34,18 @@ record Mapping(Descriptor descriptor, String name, Labels labels, ToDoubleFuncti
     };
   }
 
-  Meter register(MeterRegistry registry, Cell cell) {
+  Meter register(MeterRegistry registry, Total total) {
     String dotted = name.replace('_', '.');
     List<Tag> tags =
         IntStream.range(0, labels.size())
             .mapToObj(i -> Tag.of(labels.name(i), labels.value(i)))
             .toList();
     return descriptor.kind() == Descriptor.Kind.GAUGE
-        ? Gauge.builder(dotted, cell, Cell::read)
+        ? Gauge.builder(dotted, total, Total::read)
             .description(descriptor.help())
             .tags(tags)
             .register(registry)
-        : FunctionCounter.builder(dotted, cell, Cell::read)
+        : FunctionCounter.builder(dotted, total, Total::read)
             .description(descriptor.help())
             .tags(tags)
             .register(registry);

@@ -19,12 +19,13 @@ import java.util.function.ToDoubleFunction;
 final class Values {
   static final long PAUSE_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
 
-  /** What one meter reads. It keeps its last value once its series is gone. */
+  /** One number of one series. It keeps its last value once its series is gone. */
   final class Cell {
     private final Series series;
     private final ToDoubleFunction<Point> part;
     private double value;
     private long readInPass;
+    private double noted; // Its binding's, under the lock of Meters.
 
     Cell(Series series, Point first, ToDoubleFunction<Point> part) {
       this.series = series;
@@ -34,6 +35,28 @@ final class Values {
 
     double read() {
       return Values.this.read(this);
+    }
+
+    /** Takes note of a point that no scrape may see before the series retires. */
+    void note(Point point) {
+      noted = part.applyAsDouble(point);
+    }
+
+    double highest() {
+      synchronized (Values.this) {
+        return Math.max(value, noted);
+      }
+    }
+
+    /** Returns whether the other is another source's cell of the same metric and labels. */
+    boolean succeeds(Cell other) {
+      return !values().equals(other.values())
+          && series.descriptor().equals(other.series.descriptor())
+          && series.labels().equals(other.series.labels());
+    }
+
+    private Values values() {
+      return Values.this;
     }
   }
 

@@ -1,10 +1,10 @@
 package io.weir.exporter.micrometer;
 
-import static java.lang.System.Logger.Level.WARNING;
 import static java.util.Objects.requireNonNull;
 
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.binder.MeterBinder;
+import io.weir.spi.Problems;
 import io.weir.spi.Snapshot;
 import io.weir.spi.SnapshotSource;
 import java.util.IdentityHashMap;
@@ -22,8 +22,7 @@ import org.jspecify.annotations.Nullable;
  * series that have appeared and removes those of series that have retired. Any thread may call it.
  */
 public final class WeirMetrics implements MeterBinder, AutoCloseable {
-  private static final System.Logger LOG = System.getLogger("io.weir.exporter.micrometer");
-
+  private final Problems problems = new Problems(WeirMetrics.class.getPackageName());
   private final SnapshotSource source;
   private final IdentityHashMap<MeterRegistry, Binding> bindings = new IdentityHashMap<>();
   // While it runs it also keeps the meters' state reachable, which registries hold weakly.
@@ -43,8 +42,7 @@ public final class WeirMetrics implements MeterBinder, AutoCloseable {
     if (closed) {
       return;
     }
-    bindings.computeIfAbsent(
-        registry, unused -> new Binding(registry, source, message -> LOG.log(WARNING, message)));
+    bindings.computeIfAbsent(registry, unused -> new Binding(registry, source, problems::warn));
     refresh();
     if (follower == null) {
       follower =
@@ -78,18 +76,23 @@ public final class WeirMetrics implements MeterBinder, AutoCloseable {
   }
 
   private synchronized void follow() {
-    boolean warned = false;
+    Throwable failure = null;
     try {
       while (!bindings.isEmpty()) {
         wait(Binding.UPDATE_INTERVAL.toMillis());
         try {
+          if (failure != null) {
+            problems.warn(
+                this,
+                "Cannot update Weir's meters; trying again each second: "
+                    + Problems.describe(failure));
+            failure = null;
+          }
           update();
         } catch (RuntimeException | Error e) {
-          // Were this thread to die, the meters would freeze at the next garbage collection.
-          if (!warned) {
-            LOG.log(WARNING, "Cannot update Weir's meters; trying again each second.", e);
-          }
-          warned = true;
+          // Were this thread to die, the meters would freeze at the next garbage collection. On a
+          // full heap reporting would fail too, so that waits for the next turn.
+          failure = e;
         }
       }
     } catch (InterruptedException e) {

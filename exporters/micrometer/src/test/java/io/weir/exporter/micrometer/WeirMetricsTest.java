@@ -181,6 +181,46 @@ class WeirMetricsTest {
   }
 
   @Test
+  void peersThatAFilterMergesAddUpAndNeverFall() {
+    registry.config().meterFilter(MeterFilter.ignoreTags("peer"));
+    WeirMetrics metrics = bind(agent, registry);
+    var seen = new ArrayList<Double>();
+
+    for (Runnable step :
+        List.<Runnable>of(
+            () -> agent.transfer(peer("x"), TX, 1000, 1, 2),
+            () -> agent.transfer(peer("y"), TX, 7, 1, 2),
+            () -> agent.transfer(peer("x"), TX, 1000, 1, 2),
+            () -> agent.retire(peer("x")),
+            () -> agent.transfer(peer("x"), TX, 30, 1, 2))) {
+      step.run();
+      metrics.refresh();
+      seen.add(scrape().value("agent_peer_bytes_total"));
+    }
+
+    assertThat(seen).containsExactly(1000.0, 1007.0, 2007.0, 2007.0, 2037.0);
+    assertThat(scrape().value("agent_peer_xfer_time_micros_count_total")).isEqualTo(4);
+    metrics.close();
+    assertThat(registry.getMeters()).isEmpty();
+  }
+
+  @Test
+  void agentsThatAFilterMergesAddUpAndTheLongestWaitWins() {
+    registry.config().meterFilter(MeterFilter.ignoreTags("agent_name"));
+    var other = new FakeAgent("b");
+    agent.add(Metrics.PEER_IN_FLIGHT, 2).add(Metrics.PEER_LONGEST_WAIT, 50).transfer(TX, 10, 1, 2);
+    other.add(Metrics.PEER_IN_FLIGHT, 3).add(Metrics.PEER_LONGEST_WAIT, 40).transfer(TX, 5, 1, 2);
+    WeirMetrics first = bind(agent, registry);
+    bind(other, registry);
+    List<String> names =
+        List.of("agent_tx_bytes_total", "agent_peer_in_flight", "agent_peer_longest_wait_micros");
+
+    assertThat(names.stream().map(scrape()::value)).containsExactly(15.0, 5.0, 50.0);
+    first.close();
+    assertThat(names.stream().map(scrape()::value)).containsExactly(15.0, 3.0, 40.0);
+  }
+
+  @Test
   void sourceThatThrowsOnceDoesNotEndTheUpdates() {
     var failNext = new AtomicBoolean();
     bind(
@@ -237,6 +277,10 @@ class WeirMetricsTest {
     binders.add(metrics);
     metrics.bindTo(to);
     return metrics;
+  }
+
+  private static Labels peer(String name) {
+    return Labels.of(Labels.BACKEND, "tcp").with(Labels.PEER, name);
   }
 
   private Scrape scrape() {
