@@ -17,7 +17,7 @@ final class TransferExemplars {
   // OpenMetrics' limit on the characters of an exemplar's label names and values together.
   private static final int MAX_LENGTH = 128;
   private static final String ID = "id";
-  private static final Pattern UNSAFE = Pattern.compile("[\\x00\\n\"\\\\]");
+  private static final Pattern UNSAFE = Pattern.compile("[\\x00\\n\"\\\\}]");
 
   private TransferExemplars() {}
 
@@ -60,8 +60,7 @@ final class TransferExemplars {
 
   /**
    * An id may be a client's text, and must not fail a whole scrape. In an OpenMetrics exemplar, a
-   * NUL does that to Prometheus and an escaped quote to the Python parser; Prometheus undoes no
-   * escape.
+   * NUL does that to Prometheus and a brace to the Python parser; Prometheus undoes no escape.
    */
   private static String carried(String id, Format format) {
     return format == Format.PROTOBUF ? id : UNSAFE.matcher(id).replaceAll("\ufffd");
