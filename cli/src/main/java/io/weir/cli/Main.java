@@ -1,6 +1,7 @@
 package io.weir.cli;
 
 import io.weir.cli.demo.DemoCommand;
+import io.weir.cli.top.DoctorCommand;
 import io.weir.cli.top.TopCommand;
 import io.weir.spi.SettingException;
 import java.io.IOException;
@@ -35,6 +36,7 @@ import picocli.CommandLine.ScopeType;
       CollectCommand.class,
       InspectCommand.class,
       TopCommand.class,
+      DoctorCommand.class,
       ExportersCommand.class,
       CompletionCommand.class,
       HelpCommand.class,

@@ -62,13 +62,18 @@ final class Address {
     }
   }
 
+  /** Returns a URL for people, without the two parts that may hold a credential. */
+  static String shown(String url) {
+    return url.replaceFirst("(?s)[?#].*", "").replaceFirst("//[^/]*@", "//");
+  }
+
   private static boolean isPort(int number) {
     return number >= 1 && number <= 65535;
   }
 
   private static SettingException invalid(String typed) {
     return new SettingException(
-        Text.quote(typed)
+        Text.quote(shown(typed))
             + " is not an endpoint. Give a port from 1 to 65535, HOST:PORT,"
             + " or a URL such as http://node-7:9090/metrics.");
   }

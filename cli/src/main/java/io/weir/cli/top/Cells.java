@@ -1,8 +1,11 @@
 package io.weir.cli.top;
 
 import io.weir.cli.top.Counts.Figure;
+import io.weir.spi.Text;
 import io.weir.spi.Unit;
 import java.math.BigDecimal;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.function.DoubleFunction;
 import org.jline.utils.AttributedString;
 
@@ -16,6 +19,43 @@ final class Cells {
 
   static String exact(double count) {
     return Double.isNaN(count) ? "-" : new BigDecimal(count).toBigInteger().toString();
+  }
+
+  /** Above the last bucket only its bound is known, and that is never shown as a value. */
+  static String quantile(Counts counts, double quantile) {
+    String time = Unit.MICROSECONDS.format(counts.quantileMicros(quantile));
+    return counts.isPastBuckets(quantile) ? ">" + time.replaceFirst("\\.0+ ", " ") : time;
+  }
+
+  /** Returns a time in the unit that suits it, up to hours. */
+  static String time(double micros) {
+    return micros < 60e6 ? Unit.MICROSECONDS.format(micros) : Unit.SECONDS.format(micros / 1e6);
+  }
+
+  /** Nothing waits where nothing is open. */
+  static String longestWait(Counts counts) {
+    double micros = counts.get(Figure.LONGEST_WAIT);
+    return micros > 0 ? time(micros) : "-";
+  }
+
+  static String backend(Row row) {
+    Subject.Peer peer = row.series().subject().peer();
+    return peer == null || peer.backend().isBlank() ? "-" : Text.printable(peer.backend());
+  }
+
+  /** Breaks a text at spaces into lines of at most this width; a longer word is shortened. */
+  static List<String> wrap(String text, int width) {
+    var lines = new ArrayList<String>();
+    var line = new StringBuilder();
+    for (String word : text.split(" ", -1)) {
+      if (!line.isEmpty() && width(line + " " + word) > width) {
+        lines.add(line.toString());
+        line.setLength(0);
+      }
+      line.append(line.isEmpty() ? "" : " ").append(shorten(word, width));
+    }
+    lines.add(line.toString());
+    return lines;
   }
 
   /** A full ring loses events that nobody can count, so it shows as a word or a plus sign. */

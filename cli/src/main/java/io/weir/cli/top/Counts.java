@@ -2,55 +2,61 @@ package io.weir.cli.top;
 
 import io.weir.spi.Histogram;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.Map;
-import java.util.NavigableMap;
 
 /** One subject's figures, since it started or over some intervals. Immutable. */
 final class Counts {
-  /** All are counters but the last. */
   enum Figure {
+    // Counters.
     TX_BYTES,
     RX_BYTES,
     TRANSFERS,
     MICROSECONDS,
+    POLL_GAP,
     ERRORS,
     EVENTS_LOST,
     RING_FULL,
-    IN_FLIGHT
+    // Gauges, as at the end of the last interval.
+    IN_FLIGHT,
+    LONGEST_WAIT,
+    UNPOLLED,
+    /** 1 if the process was stopped at both ends of that interval. */
+    STOPPED,
+    ENDED
   }
 
-  private static final Histogram NO_BUCKETS = Histogram.of(new double[0], new long[1], 0);
+  private static final int COUNTERS = Figure.IN_FLIGHT.ordinal();
 
   // By figure; NaN for what the endpoint does not publish.
   private final double[] values;
+  private final Map<String, Double> causes;
   private final Histogram latency;
+  private final double backlogGrowth;
 
-  private Counts(double[] values, Histogram latency) {
+  private Counts(
+      double[] values, Map<String, Double> causes, Histogram latency, double backlogGrowth) {
     this.values = values;
+    this.causes = causes;
     this.latency = latency;
+    this.backlogGrowth = backlogGrowth;
   }
 
-  /** Returns the counts of these samples; the buckets are cumulative, by upper bound. */
-  static Counts of(Map<Figure, Double> figures, NavigableMap<Double, Double> buckets) {
+  static Counts of(Map<Figure, Double> figures, Map<String, Double> causes, Histogram latency) {
     double[] values =
         Arrays.stream(Figure.values())
             .mapToDouble(figure -> figures.getOrDefault(figure, Double.NaN))
             .toArray();
-    double[] bounds =
-        buckets.keySet().stream().mapToDouble(bound -> bound).filter(Double::isFinite).toArray();
-    long[] counts = new long[bounds.length + 1];
-    long below = 0;
-    int bucket = 0;
-    for (double cumulative : buckets.values()) {
-      // A server that does not lock its buckets can show a later one behind an earlier one.
-      counts[bucket] = Math.max(0, (long) cumulative - below);
-      below += counts[bucket++];
-    }
-    return new Counts(values, bounds.length == 0 ? NO_BUCKETS : Histogram.of(bounds, counts, 0));
+    return new Counts(values, Map.copyOf(causes), latency, 0);
   }
 
   double get(Figure figure) {
     return values[figure.ordinal()];
+  }
+
+  /** Returns a figure, or 0 if it is not published. */
+  double known(Figure figure) {
+    return sum(get(figure), 0);
   }
 
   /** Returns the bytes in both directions. */
@@ -63,34 +69,80 @@ final class Counts {
     return transfers > 0 ? get(Figure.MICROSECONDS) / transfers : Double.NaN;
   }
 
+  double meanPollGapMicros() {
+    double ended = known(Figure.TRANSFERS) + known(Figure.ERRORS);
+    return ended > 0 ? get(Figure.POLL_GAP) / ended : Double.NaN;
+  }
+
+  /** Returns the commonest cause of the failures, or an empty text. */
+  String cause() {
+    return causes.entrySet().stream()
+        .filter(cause -> cause.getValue() > 0)
+        .max(Map.Entry.<String, Double>comparingByValue().thenComparing(Map.Entry::getKey))
+        .map(Map.Entry::getKey)
+        .orElse("");
+  }
+
+  boolean hasGrownBacklog() {
+    return backlogGrowth > 0;
+  }
+
+  /** Returns whether events are known, or likely, to be missing from these counts. */
+  boolean hasLoss() {
+    return get(Figure.EVENTS_LOST) > 0 || get(Figure.RING_FULL) > 0;
+  }
+
   boolean hasPercentiles() {
-    return latency.buckets() > 1;
+    return latency.buckets() > 1 || latency.fine().isPresent();
   }
 
   double quantileMicros(double quantile) {
     return latency.quantile(quantile);
   }
 
+  /** Returns whether a quantile lies above the last bucket, whose bound is then all we know. */
+  boolean isPastBuckets(double quantile) {
+    long above = latency.count(latency.buckets() - 1);
+    return latency.fine().isEmpty()
+        && latency.buckets() > 1
+        && quantile * latency.count() > (double) (latency.count() - above);
+  }
+
   /** Returns what was added after {@code earlier}: everything, if any counter has been reset. */
   Counts since(Counts earlier) {
     double[] added = values.clone();
-    for (int i = 0; i < Figure.IN_FLIGHT.ordinal(); i++) {
-      added[i] -= Double.isNaN(earlier.values[i]) ? 0 : earlier.values[i];
+    for (int i = 0; i < COUNTERS; i++) {
+      added[i] -= sum(earlier.values[i], 0);
       if (added[i] < 0) {
         return this;
       }
     }
-    return new Counts(added, latency.since(earlier.latency));
+    added[Figure.STOPPED.ordinal()] *= earlier.known(Figure.STOPPED);
+    return new Counts(
+        added,
+        causesPlus(earlier, -1),
+        latency.since(earlier.latency),
+        known(Figure.IN_FLIGHT) - earlier.known(Figure.IN_FLIGHT));
   }
 
   /** Returns the counters of both intervals; if the buckets have changed, the later one's. */
   Counts plus(Counts later) {
     double[] both = later.values.clone();
-    for (int i = 0; i < Figure.IN_FLIGHT.ordinal(); i++) {
+    for (int i = 0; i < COUNTERS; i++) {
       both[i] = sum(values[i], both[i]);
     }
-    boolean alike = latency.hasSameBounds(later.latency);
-    return new Counts(both, alike ? latency.plus(later.latency) : later.latency);
+    return new Counts(
+        both,
+        causesPlus(later, 1),
+        latency.hasSameBounds(later.latency) ? latency.plus(later.latency) : later.latency,
+        backlogGrowth + later.backlogGrowth);
+  }
+
+  private Map<String, Double> causesPlus(Counts other, int sign) {
+    var both = new HashMap<>(causes);
+    other.causes.forEach((cause, count) -> both.merge(cause, sign * count, Double::sum));
+    both.values().removeIf(count -> count <= 0);
+    return Map.copyOf(both);
   }
 
   /** Adds two figures, either of which may be unpublished. */

@@ -2,7 +2,6 @@ package io.weir.cli.top;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.weir.spi.Setting;
 import io.weir.spi.SettingException;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -25,7 +24,7 @@ final class Credentials {
   private Credentials() {}
 
   static String token(Path file) throws IOException {
-    String token = Setting.clean(read("--token-file", file));
+    String token = read("--token-file", file).strip();
     if (token.isEmpty() || !token.chars().allMatch(c -> c > ' ' && c <= '~')) {
       throw new SettingException(
           "--token-file " + file + " must hold the token alone: one word of ASCII, in UTF-8.");
@@ -35,7 +34,7 @@ final class Credentials {
 
   /** Returns sockets that trust the certificates in a PEM file, and no others. */
   static SSLSocketFactory trusting(Path file) throws IOException {
-    var pem = new ByteArrayInputStream(Setting.clean(read("--ca-file", file)).getBytes(UTF_8));
+    var pem = new ByteArrayInputStream(read("--ca-file", file).getBytes(UTF_8));
     try {
       KeyStore trusted = KeyStore.getInstance(KeyStore.getDefaultType());
       trusted.load(null, null);
@@ -65,7 +64,7 @@ final class Credentials {
       if (bytes.length > MAX_FILE_BYTES) {
         throw new SettingException(option + " " + file + " is larger than 1 MiB.");
       }
-      return new String(bytes, UTF_8);
+      return new String(bytes, UTF_8).replaceFirst("^\ufeff", "");
     }
   }
 }

@@ -9,9 +9,12 @@ import java.io.InputStream;
 import java.net.ConnectException;
 import java.net.HttpURLConnection;
 import java.net.SocketTimeoutException;
+import java.net.URI;
 import java.net.URL;
 import java.net.UnknownHostException;
 import java.time.Duration;
+import java.util.List;
+import java.util.Locale;
 import java.util.Objects;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
@@ -22,43 +25,90 @@ import javax.net.ssl.SSLException;
 import javax.net.ssl.SSLSocketFactory;
 import org.jspecify.annotations.Nullable;
 
-/** A metrics endpoint. A failure's message is a phrase that gives the cause and the remedy. */
-record Endpoint(URL url, Duration timeout, @Nullable String token, @Nullable SSLSocketFactory tls) {
+/**
+ * A metrics endpoint. A failure's message is a phrase that gives the cause and the remedy.
+ *
+ * <p>The JDK's newer HttpClient would refuse a host such as {@code prefill_1}, which containers
+ * have.
+ */
+record Endpoint(URL url, @Nullable String token, @Nullable SSLSocketFactory tls) {
+  static final Duration TIMEOUT = Duration.ofSeconds(10);
+
   /** A reading, and when its first byte came: the nearest time to when it was taken. */
   record Answer(Reading reading, long nanos) {}
 
-  Answer read() throws IOException, InterruptedException {
-    // Socket timeouts bound neither a name look-up nor an answer that trickles; a thread does.
-    var attempt = new FutureTask<>(this::fetch);
-    var thread = new Thread(attempt, "weir-top-request");
+  private interface Parser<T> {
+    T parse(InputStream body, long nanos) throws IOException;
+  }
+
+  static Thread daemon(Runnable task) {
+    var thread = new Thread(task, "weir-top-reader");
     thread.setDaemon(true);
-    thread.start();
+    return thread;
+  }
+
+  Answer read(Duration timeout) throws IOException, InterruptedException {
+    return get(
+        url,
+        "text/plain;version=0.0.4",
+        timeout,
+        (body, nanos) -> new Answer(Reading.parse(body), nanos));
+  }
+
+  /** Adds an answer to the endpoint's history, and asks for the transfers that go with it. */
+  Source source(History history, Answer answer, Duration timeout) throws InterruptedException {
+    Reading reading = answer.reading();
+    List<Listed> transfers = reading.hasWaits() ? transfers(timeout) : List.of();
+    return Source.answered(
+        toString(), history.add(reading, answer.nanos()), reading.health(), transfers);
+  }
+
+  private List<Listed> transfers(Duration timeout) throws InterruptedException {
+    try {
+      URL list = URI.create(url.toString()).resolve("transfers").toURL();
+      return get(list, "application/json", timeout, (body, nanos) -> Listed.parse(body));
+    } catch (IOException e) {
+      // A host's own endpoint, such as Micrometer's, has the same series and no list.
+      return List.of();
+    }
+  }
+
+  private <T> T get(URL target, String accept, Duration timeout, Parser<T> parser)
+      throws IOException, InterruptedException {
+    // Socket timeouts bound neither a name look-up nor an answer that trickles; a thread does.
+    var attempt = new FutureTask<>(() -> fetch(target, accept, timeout, parser));
+    daemon(attempt).start();
     try {
       return attempt.get(timeout.toNanos(), NANOSECONDS);
     } catch (TimeoutException e) {
-      throw new IOException(explain(e), e);
+      throw new IOException(explain(e, timeout), e);
     } catch (ExecutionException e) {
-      throw new IOException(explain(Objects.requireNonNull(e.getCause())), e);
+      String why = explain(Objects.requireNonNull(e.getCause()), timeout);
+      // A server may repeat what it was sent, so its words reach neither message nor trace raw.
+      throw new IOException(token == null ? why : why.replace(token, "***"));
     } finally {
       attempt.cancel(true);
     }
   }
 
-  /** Without the token. */
+  /** Without the token or the query. */
   @Override
   public String toString() {
-    return url.toString();
+    return Address.shown(url.toString());
   }
 
-  private Answer fetch() throws IOException {
-    var http = (HttpURLConnection) url.openConnection();
+  private <T> T fetch(URL target, String accept, Duration timeout, Parser<T> parser)
+      throws IOException {
+    var http = (HttpURLConnection) target.openConnection();
     if (tls != null && http instanceof HttpsURLConnection https) {
       https.setSSLSocketFactory(tls);
     }
     if (token != null) {
       http.setRequestProperty("Authorization", "Bearer " + token);
     }
-    http.setRequestProperty("Accept", "text/plain;version=0.0.4");
+    http.setRequestProperty("Accept", accept);
+    // Weir then serves fine buckets whatever its settings; other servers pass over this.
+    http.setRequestProperty("Weir-Buckets", "fine");
     http.setRequestProperty("Accept-Encoding", "gzip");
     http.setRequestProperty("Connection", "close");
     http.setInstanceFollowRedirects(false);
@@ -70,13 +120,13 @@ record Endpoint(URL url, Duration timeout, @Nullable String token, @Nullable SSL
       if (status != HttpURLConnection.HTTP_OK) {
         throw new IOException(refusal(status, http.getHeaderField("Location")));
       }
-      if (String.valueOf(http.getContentType()).startsWith("text/html")) {
-        throw new IOException("it serves a web page; give the URL of the metrics");
+      if (String.valueOf(http.getContentType()).toLowerCase(Locale.ROOT).contains("html")) {
+        throw new IOException(Exposition.WEB_PAGE);
       }
       InputStream body = new Body(http.getInputStream(), http.getContentLengthLong());
       boolean gzip = "gzip".equalsIgnoreCase(http.getContentEncoding());
       try (InputStream text = gzip ? new GZIPInputStream(body) : body) {
-        return new Answer(Reading.parse(text), nanos);
+        return parser.parse(text, nanos);
       }
     } finally {
       http.disconnect();
@@ -93,15 +143,17 @@ record Endpoint(URL url, Duration timeout, @Nullable String token, @Nullable SSL
       return "HTTP 404; check the path, which is usually /metrics";
     }
     if (status / 100 == 3 && location != null) {
-      return "it redirects to " + location + "; give that URL";
+      return "it redirects to " + Address.shown(location) + "; give that URL";
     }
     return status < 0 ? "the answer is not HTTP; if it uses TLS, try https://" : "HTTP " + status;
   }
 
-  private String explain(Throwable e) {
+  private String explain(Throwable e, Duration timeout) {
     String message = Objects.requireNonNullElseGet(e.getMessage(), e::toString);
     if (e instanceof SocketTimeoutException || e instanceof TimeoutException) {
-      return "no whole answer within " + timeout.toSeconds() + " s";
+      return "no whole answer within "
+          + Math.max(1, Math.round((double) timeout.toMillis() / 1000))
+          + " s";
     }
     if (e instanceof UnknownHostException) {
       return "unknown host " + url.getHost();

@@ -21,6 +21,11 @@ final class Exposition {
   static final int MAX_LINE_BYTES = 64 << 10;
   static final int MAX_LABELS = 64;
 
+  static final String WEB_PAGE = "it serves a web page; give the URL of the metrics";
+
+  private static final Pattern COMMENT_OR_SAMPLE =
+      Pattern.compile(
+          "\\s*+(?:#|\\{\"[\\w.]++\"[,}]|[\\w:]++\\s*+\\{|[\\w:]++\\s++(?i:[-+.\\d]|nan|inf))");
   private static final Pattern DECIMAL =
       Pattern.compile("[+-]?+(?:\\d++\\.?+\\d*+|\\.\\d++)(?:[eE][+-]?+\\d++)?+");
 
@@ -34,6 +39,7 @@ final class Exposition {
   private String line = "";
   private int lineNumber = 1;
   private int at;
+  private boolean begun;
 
   private Exposition(Set<String> names, Sink sink) {
     this.names = names;
@@ -89,6 +95,10 @@ final class Exposition {
   private void parseLine(String text) throws IOException {
     line = text;
     at = lineNumber == 1 && text.startsWith("\ufeff") ? 1 : 0;
+    if (!begun && !line.substring(at).isBlank()) {
+      requireMetrics(line.substring(at));
+      begun = true;
+    }
     String name = word("{");
     if (!names.contains(name)) {
       return;
@@ -99,6 +109,16 @@ final class Exposition {
       sink.sample(name, labels, number(word("")));
     } catch (NumberFormatException e) {
       throw malformed(String.valueOf(e.getMessage()));
+    }
+  }
+
+  /** Any other text has no line of ours either, and would pass for an endpoint with no agent. */
+  private static void requireMetrics(String firstLine) throws IOException {
+    if (!COMMENT_OR_SAMPLE.matcher(firstLine).lookingAt()) {
+      throw new IOException(
+          firstLine.strip().startsWith("<")
+              ? WEB_PAGE
+              : "the answer is not in Prometheus's format; give the URL of the metrics");
     }
   }
 

@@ -50,6 +50,20 @@ final class Health {
     }
   }
 
+  /** Adds another endpoint's. */
+  void add(Health other) {
+    problems += other.problems;
+    other.files.forEach((state, count) -> files.merge(state, count, Double::sum));
+    other.exporters.forEach(
+        (name, theirs) -> {
+          Exporter exporter = exporters.computeIfAbsent(name, unused -> new Exporter());
+          exporter.down |= theirs.down;
+          exporter.disconnected |= theirs.disconnected;
+          exporter.failures += theirs.failures;
+          exporter.skipped += theirs.skipped;
+        });
+  }
+
   /** Returns the number of exporters and file states. */
   int size() {
     return exporters.size() + files.size();

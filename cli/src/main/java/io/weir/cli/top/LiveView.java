@@ -2,6 +2,7 @@ package io.weir.cli.top;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.weir.cli.findings.Thresholds;
 import java.io.IOError;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
@@ -20,8 +21,9 @@ import org.jline.utils.NonBlockingReader;
 /** Owns the terminal while the live view shows, and gives it back however the command ends. */
 final class LiveView implements AutoCloseable {
   private static final long KEY_WAIT_MILLIS = 100;
+  private static final long FRAME_NANOS = 200_000_000;
   private static final String ESCAPE = "\033";
-  private static final int FAR = Reading.MAX_ROWS;
+  private static final int FAR = Integer.MAX_VALUE / 2;
 
   private final Terminal terminal;
   private final AtomicBoolean resized = new AtomicBoolean(true);
@@ -51,26 +53,34 @@ final class LiveView implements AutoCloseable {
   }
 
   /** Shows the poller's frames until the user quits or the terminal goes. */
-  void show(Poller poller, String url) throws IOException {
+  void show(Poller poller, Thresholds thresholds) throws IOException {
     Runtime.getRuntime().addShutdownHook(new Thread(this::leave, "weir-top-leave"));
     enter();
     try {
-      loop(poller, new Screen(url, terminal.outputEncoding().equals(UTF_8)));
+      loop(poller, thresholds, new Screen(terminal.outputEncoding().equals(UTF_8)));
     } catch (ClosedException | IllegalStateException | IOError e) {
       // The terminal has hung up, or a shutdown hook has closed it.
       System.getLogger(LiveView.class.getName()).log(Level.DEBUG, "The terminal has gone", e);
     }
   }
 
-  private void loop(Poller poller, Screen screen) throws IOException {
+  private void loop(Poller poller, Thresholds thresholds, Screen screen) throws IOException {
     var display = new Display(terminal, /* fullscreen= */ true);
-    Frame drawn = poller.frame();
+    long seen = poller.changes();
+    Frame frame = Frame.of(poller.sources(), thresholds);
+    long nextFrame = System.nanoTime();
     boolean pressed = false;
     while (!interrupted) {
-      Frame frame = poller.frame();
-      if (pressed || resized.get() || !frame.equals(drawn)) {
+      // In a large fleet some endpoint has always just answered.
+      boolean fresh = poller.changes() != seen && System.nanoTime() - nextFrame >= 0;
+      if (fresh) {
+        long start = System.nanoTime();
+        seen = poller.changes();
+        frame = Frame.of(poller.sources(), thresholds);
+        nextFrame = start + Math.max(FRAME_NANOS, 5 * (System.nanoTime() - start));
+      }
+      if (pressed || fresh || resized.get()) {
         draw(display, screen, frame);
-        drawn = frame;
       }
       String key = readKey();
       pressed = !key.isEmpty();
@@ -79,6 +89,10 @@ final class LiveView implements AutoCloseable {
           return;
         }
         case "p", "P" -> screen.togglePeers();
+        case "a", "A", ESCAPE -> screen.show(Screen.Mode.AGENTS);
+        case "f", "F" -> screen.show(Screen.Mode.FINDINGS);
+        case "t", "T" -> screen.show(Screen.Mode.TRANSFERS);
+        case "m", "M" -> screen.nextMatrix();
         case "k", ESCAPE + "A" -> screen.scroll(-1);
         case "j", ESCAPE + "B" -> screen.scroll(1);
         case "b", ESCAPE + "5~" -> screen.scrollPages(-1);

@@ -2,54 +2,87 @@ package io.weir.cli.top;
 
 import static java.util.stream.Collectors.groupingBy;
 
+import io.weir.cli.findings.Agent;
+import io.weir.cli.findings.Fleet;
 import io.weir.spi.Labels;
 import io.weir.spi.Text;
-import java.util.Collection;
-import java.util.HashMap;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.regex.Pattern;
 
 /** Gives subjects short, printable names: namesakes get the labels in which they differ. */
 final class Names {
-  private record Namesakes(Optional<Subject> owner, String name) {}
+  static final String STORAGE = "(storage)";
 
-  private Names() {}
+  private static final Pattern UUID =
+      Pattern.compile("\\p{XDigit}{8}(-?\\p{XDigit}{4}){3}-?\\p{XDigit}{12}");
 
-  static Map<Subject, String> of(Collection<Subject> subjects) {
-    var names = new HashMap<Subject, String>();
-    subjects.stream()
-        .collect(groupingBy(Names::namesakes))
-        .forEach((namesakes, group) -> name(namesakes.name(), group, names));
-    return names;
-  }
+  /** A series, and the endpoint that it came from. */
+  record Found(Source source, Series series) {
+    private String name() {
+      Subject subject = series.subject();
+      return subject.peer() == null ? subject.agentName() : subject.peer().name();
+    }
 
-  private static Namesakes namesakes(Subject subject) {
-    Subject.Peer peer = subject.peer();
-    return peer == null
-        ? new Namesakes(Optional.empty(), subject.agent().getOrDefault(Labels.AGENT_NAME, ""))
-        : new Namesakes(Optional.of(subject.owner()), peer.name());
-  }
-
-  private static void name(String shared, List<Subject> group, Map<Subject, String> names) {
-    var common = new TreeMap<>(labels(group.get(0)));
-    group.forEach(subject -> common.entrySet().retainAll(labels(subject).entrySet()));
-    for (Subject subject : group) {
-      var name = new StringBuilder(shared.isBlank() ? "(unnamed)" : shared);
-      labels(subject)
-          .forEach(
-              (label, value) -> {
-                if (!common.containsKey(label)) {
-                  name.append(' ').append(label).append('=').append(value);
-                }
-              });
-      names.put(subject, Text.printable(name.toString()));
+    private Map<String, String> labels() {
+      Subject subject = series.subject();
+      return subject.peer() == null
+          ? subject.agent()
+          : Map.of(Labels.BACKEND, subject.peer().backend());
     }
   }
 
-  private static Map<String, String> labels(Subject subject) {
+  private final Fleet fleet;
+
+  Names(Fleet fleet) {
+    this.fleet = fleet;
+  }
+
+  /** Names all agents, or all the peers of one, and returns them in any order. */
+  List<Row> rows(List<Found> siblings) {
+    var rows = new ArrayList<Row>();
+    for (List<Found> namesakes : siblings.stream().collect(groupingBy(Found::name)).values()) {
+      var common = new TreeMap<>(namesakes.get(0).labels());
+      namesakes.forEach(one -> common.entrySet().retainAll(one.labels().entrySet()));
+      boolean twins = namesakes.stream().map(Found::labels).distinct().count() < namesakes.size();
+      for (Found one : namesakes) {
+        var more = new StringBuilder();
+        one.labels()
+            .forEach(
+                (label, value) ->
+                    more.append(common.containsKey(label) ? "" : " " + label + "=" + value));
+        more.append(twins ? " " + one.source().url() : "");
+        String name = Text.printable((one.name().isBlank() ? "(unnamed)" : one.name()) + more);
+        String alias = alias(one.series().subject()) + Text.printable(more.toString());
+        rows.add(new Row(name, alias, one.series(), one.source()));
+      }
+    }
+    return rows;
+  }
+
+  /** Returns what people call a subject. */
+  String alias(Subject subject) {
     Subject.Peer peer = subject.peer();
-    return peer == null ? subject.agent() : Map.of(Labels.BACKEND, peer.backend());
+    if (peer == null) {
+      return alias(subject.agentName());
+    }
+    return peer.name().equals(subject.agentName()) ? STORAGE : alias(peer.name());
+  }
+
+  /** Returns the host of the agent of this name, or an empty text. */
+  String host(String name) {
+    return fleet.named(name).map(agent -> agent.label(Labels.HOSTNAME)).orElse("");
+  }
+
+  private String alias(String name) {
+    Optional<Agent> agent = UUID.matcher(name).matches() ? fleet.named(name) : Optional.empty();
+    return Text.printable(
+        agent
+            .filter(known -> !known.label(Labels.PID).isEmpty())
+            .map(known -> known.label(Labels.HOSTNAME) + ":" + known.label(Labels.PID))
+            .orElse(name.isBlank() ? "(unnamed)" : name));
   }
 }

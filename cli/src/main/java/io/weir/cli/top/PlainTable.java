@@ -17,22 +17,29 @@ final class PlainTable {
 
   private static final List<Column> COLUMNS =
       List.of(
-          new Column("AGENT/PEER", Row::indentedName),
+          new Column("AGENT/PEER", row -> row.indented(row.name())),
           new Column("THROUGHPUT", row -> Cells.throughput(row.bytesPerSecond())),
-          new Column("REQ/S", row -> Unit.NONE.format(row.trend().transfersPerSecond())),
+          rate("REQ/S", Figure.TRANSFERS),
           count("TX_BYTES", Figure.TX_BYTES),
           count("RX_BYTES", Figure.RX_BYTES),
           count("REQUESTS", Figure.TRANSFERS),
           new Column("MEAN", row -> Unit.MICROSECONDS.format(row.total().meanMicros())),
-          new Column("P50", row -> Unit.MICROSECONDS.format(row.total().quantileMicros(0.5))),
-          new Column("P99", row -> Unit.MICROSECONDS.format(row.total().quantileMicros(0.99))),
+          new Column("P50", row -> Cells.quantile(row.total(), 0.5)),
+          new Column("P99", row -> Cells.quantile(row.total(), 0.99)),
           count("ERRORS", Figure.ERRORS),
           count("IN_FLIGHT", Figure.IN_FLIGHT),
-          new Column("LOSS", row -> Cells.loss(row.total(), Cells::exact)));
+          new Column("LOSS", row -> Cells.loss(row.total(), Cells::exact)),
+          new Column("BACKEND", Cells::backend),
+          rate("FAIL/S", Figure.ERRORS),
+          new Column("LONGEST", row -> Cells.longestWait(row.total())),
+          new Column("POLL_GAP", row -> Cells.time(row.total().meanPollGapMicros())));
 
   private PlainTable() {}
 
-  static List<String> lines(List<Row> rows, List<Health.Note> notes) {
+  /** The titles stay on the first line, where scripts expect them, so findings come after. */
+  static List<String> lines(Frame frame) {
+    List<Row> rows = frame.rows();
+    List<Health.Note> notes = frame.notes();
     var lines = new ArrayList<StringBuilder>();
     for (int i = 0; i <= rows.size(); i++) {
       lines.add(new StringBuilder());
@@ -48,11 +55,19 @@ final class PlainTable {
       }
     }
     var text = new ArrayList<>(lines.stream().map(StringBuilder::toString).toList());
+    if (!frame.findings().isEmpty()) {
+      text.add("");
+      frame.findings().forEach(f -> text.add(FindingsView.margin(f.kind().title()) + f.evidence()));
+    }
     if (!notes.isEmpty()) {
       text.add("");
       text.add("Health: " + notes.stream().map(Health.Note::text).collect(joining(", ")));
     }
     return text;
+  }
+
+  private static Column rate(String title, Figure figure) {
+    return new Column(title, row -> Unit.NONE.format(row.series().perSecond(figure)));
   }
 
   private static Column count(String title, Figure figure) {

@@ -2,57 +2,66 @@ package io.weir.cli.top;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
-import io.weir.spi.Text;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.stream.IntStream;
 
-/** Reads an endpoint on a thread of its own, so that keys and resizes never wait for it. */
+/** Reads each endpoint on a thread of its own, so that neither keys nor the others wait for one. */
 final class Poller implements AutoCloseable {
-  private final Endpoint endpoint;
   private final Duration interval;
-  private final Thread thread = new Thread(this::poll, "weir-top-poller");
-  private volatile Frame frame = Frame.CONNECTING;
+  private final AtomicReferenceArray<Source> sources;
+  private final AtomicLong changes = new AtomicLong();
+  private final List<Thread> threads;
 
-  private Poller(Endpoint endpoint, Duration interval) {
-    this.endpoint = endpoint;
+  private Poller(List<Endpoint> endpoints, Duration interval) {
     this.interval = interval;
+    this.sources =
+        new AtomicReferenceArray<>(
+            endpoints.stream().map(e -> Source.connecting(e.toString())).toArray(Source[]::new));
+    this.threads =
+        IntStream.range(0, endpoints.size())
+            .mapToObj(i -> Endpoint.daemon(() -> poll(endpoints.get(i), i)))
+            .toList();
   }
 
-  static Poller start(Endpoint endpoint, Duration interval) {
-    var poller = new Poller(endpoint, interval);
-    poller.thread.setDaemon(true);
-    poller.thread.start();
+  static Poller start(List<Endpoint> endpoints, Duration interval) {
+    var poller = new Poller(endpoints, interval);
+    poller.threads.forEach(Thread::start);
     return poller;
   }
 
-  Frame frame() {
-    return frame;
+  /** Returns a number that grows whenever {@link #sources} changes. */
+  long changes() {
+    return changes.get();
+  }
+
+  List<Source> sources() {
+    return IntStream.range(0, sources.length()).mapToObj(sources::get).toList();
   }
 
   @Override
   public void close() {
-    thread.interrupt();
+    threads.forEach(Thread::interrupt);
   }
 
-  private void poll() {
+  private void poll(Endpoint endpoint, int index) {
     var history = new History();
-    Frame answered = Frame.CONNECTING;
     long answeredNanos = System.nanoTime();
     try {
       while (true) {
         long start = System.nanoTime();
         try {
-          Endpoint.Answer answer = endpoint.read();
-          Reading reading = answer.reading();
+          Endpoint.Answer answer = endpoint.read(Endpoint.TIMEOUT);
           answeredNanos = answer.nanos();
-          answered =
-              new Frame(history.add(reading, answeredNanos), reading.health().notes(), "", 0);
-          frame = answered;
+          sources.set(index, endpoint.source(history, answer, Endpoint.TIMEOUT));
         } catch (IOException e) {
-          String problem = Text.printable(String.valueOf(e.getMessage()));
           long silent = NANOSECONDS.toSeconds(System.nanoTime() - answeredNanos);
-          frame = new Frame(answered.rows(), answered.notes(), problem, silent);
+          sources.set(index, sources.get(index).lost(e, silent));
         }
+        changes.incrementAndGet();
         // An endpoint that is slow to answer still gets a rest.
         long spent = System.nanoTime() - start;
         NANOSECONDS.sleep(Math.max(interval.toNanos() - spent, interval.toNanos() / 2));

@@ -1,43 +1,30 @@
 package io.weir.cli.top;
 
-import io.weir.cli.top.Counts.Figure;
-import java.util.List;
-
 /**
- * One line of the view.
+ * One line of a table.
  *
- * @param name printable
- * @param total since the subject started
- * @param trend what changed from reading to reading
+ * @param name printable, and unlike that of any other agent, or any other peer of this agent
+ * @param alias the same, but with a host and a process in place of a UUID where they are known
  */
-record Row(String name, boolean isPeer, Counts total, Trend trend) {
-  /**
-   * The latest changes of one subject.
-   *
-   * @param intervals the counts of each, oldest first
-   * @param throughputs bytes a second in each, oldest first and further back; NaN where unknown
-   */
-  record Trend(List<Counts> intervals, List<Double> throughputs, double transfersPerSecond) {
-    static final Trend NONE = new Trend(List.of(), List.of(), Double.NaN);
+record Row(String name, String alias, Series series, Source source) {
+  boolean isPeer() {
+    return series.subject().peer() != null;
   }
 
-  /** Returns the name, set in under its agent's if this is a peer. */
-  String indentedName() {
-    return isPeer ? "  " + name : name;
+  /** Returns a name of this row, set in under its agent's if this is a peer. */
+  String indented(String text) {
+    return isPeer() ? "  " + text : text;
+  }
+
+  Counts total() {
+    return series.total();
+  }
+
+  Counts recent() {
+    return series.recent();
   }
 
   double bytesPerSecond() {
-    List<Double> throughputs = trend.throughputs();
-    return throughputs.isEmpty() ? Double.NaN : throughputs.get(throughputs.size() - 1);
-  }
-
-  /** Returns the counts of the latest intervals together; before the first, nothing. */
-  Counts recent() {
-    return trend.intervals().stream().reduce(Counts::plus).orElseGet(() -> total.since(total));
-  }
-
-  /** Returns whether events are known, or likely, to be missing from these counts. */
-  static boolean hasLoss(Counts counts) {
-    return counts.get(Figure.EVENTS_LOST) > 0 || counts.get(Figure.RING_FULL) > 0;
+    return series.bytesPerSecond();
   }
 }

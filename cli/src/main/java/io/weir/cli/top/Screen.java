@@ -3,6 +3,7 @@ package io.weir.cli.top;
 import static org.jline.utils.AttributedStyle.BOLD;
 import static org.jline.utils.AttributedStyle.DEFAULT;
 
+import io.weir.cli.top.Counts.Figure;
 import io.weir.spi.Unit;
 import java.util.ArrayList;
 import java.util.List;
@@ -14,23 +15,36 @@ import org.jline.utils.AttributedStyle;
 final class Screen {
   static final AttributedStyle ALARM = BOLD.foreground(AttributedStyle.RED);
 
-  // The title, the health or problem, the column titles, and the footer.
-  private static final int OTHER_LINES = 4;
+  enum Mode {
+    AGENTS,
+    FINDINGS,
+    TRANSFERS,
+    TIME_MATRIX,
+    THROUGHPUT_MATRIX
+  }
 
-  private final String url;
   private final boolean unicode;
+  private Mode mode = Mode.AGENTS;
   private boolean showPeers = true;
   private int first;
   private int page = 1;
 
-  Screen(String url, boolean unicode) {
-    this.url = url;
+  Screen(boolean unicode) {
     this.unicode = unicode;
+  }
+
+  void show(Mode wanted) {
+    mode = wanted;
+    first = 0;
+  }
+
+  void nextMatrix() {
+    show(mode == Mode.TIME_MATRIX ? Mode.THROUGHPUT_MATRIX : Mode.TIME_MATRIX);
   }
 
   void togglePeers() {
     showPeers = !showPeers;
-    first = 0;
+    show(Mode.AGENTS);
   }
 
   /** Scrolls; the next layout stops it at either end. */
@@ -44,35 +58,51 @@ final class Screen {
 
   /** Returns exactly {@code height} lines, none wider than {@code width}. */
   List<AttributedString> lines(Frame frame, int width, int height) {
-    List<Row> rows = frame.rows().stream().filter(row -> showPeers || !row.isPeer()).toList();
-    page = Math.max(1, height - OTHER_LINES);
-    first = Math.max(0, Math.min(first, rows.size() - page));
-    List<Row> shown = rows.subList(first, Math.min(rows.size(), first + page));
-    var grid = new Grid(rows, width, unicode);
-
     var lines = new ArrayList<AttributedString>();
     lines.add(title(frame, width));
-    lines.add(frame.isLive() ? health(frame.notes()) : problem(frame));
-    lines.add(grid.titles());
-    for (Row row : shown) {
-      AttributedString line = grid.line(row);
-      lines.add(frame.isLive() ? line : new AttributedString(line.toString(), DEFAULT.faint()));
+    // A lone endpoint's loss is said in the status, with its length.
+    if (mode != Mode.FINDINGS && (frame.isLive() || frame.sources().size() > 1)) {
+      lines.addAll(FindingsView.summary(frame, width, height / 3));
     }
-    if (rows.isEmpty() && frame.isLive()) {
-      lines.add(new AttributedString(TopCommand.NO_AGENTS));
+    lines.add(status(frame));
+    View view = view(frame, width);
+    lines.addAll(view.titles());
+
+    page = Math.max(1, height - lines.size() - 1);
+    first = Math.max(0, Math.min(first, view.size() - page));
+    int end = Math.min(view.size(), first + page);
+    for (int i = first; i < end; i++) {
+      lines.add(view.line(i));
+    }
+    if (view.size() == 0 && frame.isLive()) {
+      lines.add(new AttributedString(view.whyEmpty()));
     }
     while (lines.size() < height - 1) {
       lines.add(AttributedString.EMPTY);
     }
-    lines.add(footer(shown.size(), rows.size(), width));
+    lines.add(footer(end, view.size(), width));
     return lines.stream().limit(height).map(line -> line.columnSubSequence(0, width)).toList();
   }
 
-  private AttributedString title(Frame frame, int width) {
-    List<Row> agents = frame.rows().stream().filter(row -> !row.isPeer()).toList();
+  private View view(Frame frame, int width) {
+    return switch (mode) {
+      case AGENTS -> new Grid(frame, showPeers, width, unicode);
+      case FINDINGS -> new FindingsView(frame, width);
+      case TRANSFERS -> new TransfersView(frame, width);
+      case TIME_MATRIX, THROUGHPUT_MATRIX ->
+          new MatrixView(frame, mode == Mode.TIME_MATRIX, width, unicode);
+    };
+  }
+
+  private static AttributedString title(Frame frame, int width) {
+    List<Row> agents =
+        frame.rows().stream().filter(row -> !row.isPeer() && row.source().isLive()).toList();
     double bytes = agents.stream().mapToDouble(Row::bytesPerSecond).filter(b -> b > 0).sum();
     double transfers =
-        agents.stream().mapToDouble(a -> a.trend().transfersPerSecond()).filter(t -> t > 0).sum();
+        agents.stream()
+            .mapToDouble(agent -> agent.series().perSecond(Figure.TRANSFERS))
+            .filter(rate -> rate > 0)
+            .sum();
     String sums =
         frame.isLive()
             ? String.join(
@@ -81,39 +111,44 @@ final class Screen {
                 Cells.throughput(bytes),
                 Unit.NONE.format(transfers) + " req/s")
             : "";
+    List<Source> sources = frame.sources();
+    long live = sources.stream().filter(Source::isLive).count();
+    String what =
+        sources.size() == 1 ? sources.get(0).url() : live + " of " + sources.size() + " endpoints";
     String name = "weir top  ";
     int room = Math.max(12, width - name.length() - sums.length() - 2);
     return new AttributedStringBuilder()
         .append(name, BOLD)
-        .append(Cells.left(Cells.shorten(url, room), room + 2))
+        .append(Cells.left(Cells.shorten(what, room), room + 2))
         .append(sums, BOLD)
         .toAttributedString();
   }
 
-  private static AttributedString health(List<Health.Note> notes) {
+  private static AttributedString status(Frame frame) {
+    if (!frame.isLive()) {
+      Source source = frame.sources().get(0);
+      String silence = Unit.SECONDS.format((double) source.silentSeconds());
+      return source.isLost()
+          ? new AttributedString("No data for " + silence + ": " + source.problem(), ALARM)
+          : new AttributedString("Connecting...");
+    }
     var line = new AttributedStringBuilder();
-    for (Health.Note note : notes) {
+    if (frame.blindSpot().isPresent()) {
+      line.append("No tap: stuck transfers are unseen (f)", BOLD);
+    }
+    for (Health.Note note : frame.notes()) {
       line.append(line.length() == 0 ? "" : ", ");
       line.append(note.text(), note.alarming() ? ALARM : DEFAULT.foreground(AttributedStyle.GREEN));
     }
     return line.toAttributedString();
   }
 
-  private static AttributedString problem(Frame frame) {
-    if (frame.equals(Frame.CONNECTING)) {
-      return new AttributedString("Connecting...");
-    }
-    String silence = Unit.SECONDS.format((double) frame.silentSeconds());
-    return new AttributedString("No data for " + silence + ": " + frame.problem(), ALARM);
-  }
-
-  private AttributedString footer(int shown, int rows, int width) {
-    String keys = "q quit  p " + (showPeers ? "hide" : "show") + " peers";
-    if (shown < rows) {
-      String place = "rows " + (first + 1) + "-" + (first + shown) + " of " + rows;
-      int room = width - place.length();
-      String all = keys + "  up/down scroll ";
-      keys = Cells.left(all.length() <= room ? all : keys + " ", room) + place;
+  private AttributedString footer(int end, int rows, int width) {
+    String keys = "q quit  a agents  f findings  t transfers  m matrix  p peers";
+    if (end - first < rows) {
+      String place = " rows " + (first + 1) + "-" + end + " of " + rows;
+      int room = Math.max(0, width - place.length());
+      keys = Cells.left(keys, room).substring(0, room) + place;
     }
     return new AttributedString(keys, DEFAULT.faint());
   }

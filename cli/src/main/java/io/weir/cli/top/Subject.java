@@ -1,5 +1,6 @@
 package io.weir.cli.top;
 
+import io.weir.spi.Labels;
 import java.util.NavigableMap;
 import org.jspecify.annotations.Nullable;
 
@@ -10,5 +11,9 @@ record Subject(NavigableMap<String, String> agent, @Nullable Peer peer) {
   /** Returns the agent itself. */
   Subject owner() {
     return new Subject(agent, null);
+  }
+
+  String agentName() {
+    return agent.getOrDefault(Labels.AGENT_NAME, "");
   }
 }

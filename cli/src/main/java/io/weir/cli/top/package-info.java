@@ -1,6 +1,7 @@
 /**
- * {@code weir top}. An endpoint's text is parsed into a reading, successive readings make rows, and
- * rows are laid out as a screen or as a plain table.
+ * {@code weir top} and {@code weir doctor}. An endpoint's answer is parsed into a reading, its
+ * successive readings make a source, and all sources with their findings make a frame. A frame is
+ * laid out as a screen, a plain table or sentences.
  */
 @NullMarked
 package io.weir.cli.top;

@@ -55,6 +55,15 @@ class AddressTest {
   }
 
   @Test
+  void queryIsNeverRepeated() {
+    assertThatThrownBy(() -> Address.parse("node:port/metrics?key=secret"))
+        .hasMessageContaining("node:port/metrics")
+        .hasMessageNotContaining("secret");
+    assertThat(new Endpoint(Address.parse("node:1/m?key=secret"), "secret", null))
+        .hasToString("http://node:1/m");
+  }
+
+  @Test
   void longTextIsRefused() {
     assertThatThrownBy(() -> Address.parse("a".repeat(Address.MAX_LENGTH + 1)))
         .hasMessage("The URL is longer than 2048 characters.");

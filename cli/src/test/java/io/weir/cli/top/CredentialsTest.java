@@ -16,13 +16,26 @@ class CredentialsTest {
   @TempDir Path folder;
 
   @ParameterizedTest
-  @ValueSource(strings = {"s3cret", "s3cret\n", "\ufeffs3cret\r\n\r\n", " \"s3cret\" "})
+  @ValueSource(strings = {"s3cret", "s3cret\n", "\ufeffs3cret\r\n\r\n", " s3cret "})
   void tokenIsReadAsPeopleSaveIt(String saved) throws IOException {
     assertThat(Credentials.token(file(saved))).isEqualTo("s3cret");
   }
 
+  @Test
+  void quotesArePartOfTheToken() throws IOException {
+    assertThat(Credentials.token(file("'s3cret'\n"))).isEqualTo("'s3cret'");
+  }
+
   @ParameterizedTest
-  @ValueSource(strings = {"", "Bearer s3cret", "s3cret\nX-More: 1", "s3cret\0"})
+  @ValueSource(
+      strings = {
+        "",
+        "Bearer s3cret",
+        "s3cret\nX-More: 1",
+        "s3cret\0",
+        "s3cret\u200b",
+        "\u201cs3cret\u201d"
+      })
   void fileWithAnythingElseIsRefusedUnquoted(String saved) throws IOException {
     Path file = file(saved);
 

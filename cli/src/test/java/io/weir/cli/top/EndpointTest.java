@@ -15,6 +15,7 @@ import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.time.Duration;
+import java.util.List;
 import java.util.zip.GZIPOutputStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -50,7 +51,7 @@ class EndpointTest {
     }
     answer = OK + "Content-Encoding: gzip\r\n\r\n" + packed.toString(ISO_8859_1);
 
-    assertThat(endpoint(server, PATIENCE).read().reading().totals().values())
+    assertThat(endpoint(server).read(PATIENCE).reading().totals().values())
         .extracting(Counts::bytes)
         .containsExactly(5.0);
   }
@@ -60,13 +61,17 @@ class EndpointTest {
       delimiter = '|',
       textBlock =
           """
-          HTTP/1.1 401 No~~                          | give its token with --token-file
+          HTTP/1.1 401 No~~                          | it refused the token
           HTTP/1.1 404 No~~                          | check the path
           HTTP/1.1 503 No~~                          | HTTP 503
           HTTP/1.1 302 No~Location: /elsewhere~~     | it redirects to /elsewhere; give that URL
           HTTP/1.1 200 OK~Content-Type: text/html~~  | it serves a web page
           HTTP/1.1 200 OK~Content-Length: 99~~a 1    | the answer was cut short
           HTTP/1.1 200 OK~Transfer-Encoding: chunked~~9~a 1 | the answer was cut short
+          HTTP/1.1 200 OK~Content-Type: TEXT/HTML~~  | it serves a web page
+          HTTP/1.1 200 OK~~~ <!DOCTYPE html>         | it serves a web page
+          HTTP/1.1 200 OK~~{"status": "ok"}          | is not in Prometheus
+          HTTP/1.1 200 OK~~Please log in             | is not in Prometheus
           SSH-2.0~                                   | the answer is not HTTP
           ''                                         | it closed the connection
           """)
@@ -74,7 +79,7 @@ class EndpointTest {
     answer = raw.replace("~", "\r\n");
 
     assertThatIOException()
-        .isThrownBy(endpoint(server, PATIENCE)::read)
+        .isThrownBy(() -> endpoint(server).read(PATIENCE))
         .withMessageContaining(cause);
   }
 
@@ -82,31 +87,64 @@ class EndpointTest {
   void silentServerTimesOut() throws IOException {
     try (var silent = new ServerSocket(0, 50, server.getInetAddress())) {
       assertThatIOException()
-          .isThrownBy(endpoint(silent, Duration.ofSeconds(1))::read)
+          .isThrownBy(() -> endpoint(silent).read(Duration.ofSeconds(1)))
           .withMessage("no whole answer within 1 s");
     }
   }
 
   @Test
-  void pollerOutlivesALostEndpointAndARestart() {
-    answer = OK + "\r\n" + Texts.sent("a", 1000);
-    try (Poller poller = Poller.start(endpoint(server, PATIENCE), Duration.ofMillis(10))) {
-      await().atMost(PATIENCE).until(() -> poller.frame().isLive());
+  void redirectIsNotFollowedAndNoCredentialOfItIsShown() throws IOException {
+    try (var other = new ServerSocket(0, 50, server.getInetAddress())) {
+      String host = "127.0.0.1:" + other.getLocalPort();
+      answer = "HTTP/1.1 307 No\r\nLocation: http://me:pass@" + host + "/s3cret?key=k\r\n\r\n";
 
-      answer = "HTTP/1.1 302 No\r\nLocation: \033[2J.\r\n\r\n";
-      Frame lost = await().atMost(PATIENCE).until(poller::frame, frame -> !frame.isLive());
-      assertThat(lost.problem()).doesNotContain("\033");
-      assertThat(lost.rows()).extracting(row -> row.total().bytes()).containsExactly(1000.0);
-
-      answer = OK + "\r\n" + Texts.sent("a", 7);
-      Row back = await().atMost(PATIENCE).until(poller::frame, Frame::isLive).rows().get(0);
-      assertThat(back.total().bytes()).isEqualTo(7);
-      assertThat(back.trend().throughputs()).allMatch(rate -> rate >= 0);
+      assertThatIOException()
+          .isThrownBy(() -> endpoint(server).read(PATIENCE))
+          .withMessage("it redirects to http://" + host + "/***; give that URL")
+          .withNoCause();
+      other.setSoTimeout(1);
+      assertThatIOException().isThrownBy(other::accept);
     }
   }
 
-  private static Endpoint endpoint(ServerSocket server, Duration timeout) {
-    return new Endpoint(Address.parse(":" + server.getLocalPort()), timeout, null, null);
+  @Test
+  void pollerOutlivesALostEndpointAndARestartAndWaitsForNoSilentOne() throws IOException {
+    answer = OK + "\r\n" + Texts.sent("a", 1000);
+    try (var silent = new ServerSocket(0, 50, server.getInetAddress());
+        Poller poller =
+            Poller.start(List.of(endpoint(silent), endpoint(server)), Duration.ofMillis(10))) {
+      await().atMost(PATIENCE).until(() -> poller.sources().get(1).isLive());
+      assertThat(poller.sources().get(0).isLive()).isFalse();
+
+      answer = "HTTP/1.1 302 No\r\nLocation: \033[2J.\r\n\r\n";
+      Source lost = await().atMost(PATIENCE).until(() -> poller.sources().get(1), Source::isLost);
+      assertThat(lost.problem()).doesNotContain("\033");
+      assertThat(lost.series()).extracting(row -> row.total().bytes()).containsExactly(1000.0);
+
+      answer = OK + "\r\n" + Texts.sent("a", 7);
+      Series back =
+          await()
+              .atMost(PATIENCE)
+              .until(() -> poller.sources().get(1), Source::isLive)
+              .series()
+              .get(0);
+      assertThat(back.total().bytes()).isEqualTo(7);
+      assertThat(back.throughputs()).allMatch(rate -> rate >= 0);
+    }
+  }
+
+  @Test
+  void endpointWithWaitsAndNoListStillGivesItsRows() throws Exception {
+    answer = OK + "\r\nagent_peer_longest_wait_micros{agent_name=\"a\",peer=\"p\"} 5\n";
+
+    Source source = Watch.sources(List.of(endpoint(server)), Duration.ZERO, PATIENCE).get(0);
+
+    assertThat(source.series()).hasSize(2);
+    assertThat(source.transfers()).isEmpty();
+  }
+
+  private static Endpoint endpoint(ServerSocket server) {
+    return new Endpoint(Address.parse(":" + server.getLocalPort()), "s3cret", null);
   }
 
   private void answerRequests() {

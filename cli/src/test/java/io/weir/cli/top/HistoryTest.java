@@ -6,6 +6,7 @@ import static io.weir.cli.top.Texts.read;
 import static io.weir.cli.top.Texts.sent;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.weir.cli.top.Counts.Figure;
 import java.io.IOException;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -28,7 +29,7 @@ class HistoryTest {
     Row row = frame(before, after).rows().get(0);
 
     assertThat(row.bytesPerSecond()).isEqualTo(300);
-    assertThat(row.trend().transfersPerSecond()).isEqualTo(2);
+    assertThat(row.series().perSecond(Figure.TRANSFERS)).isEqualTo(2);
   }
 
   @Test
@@ -36,6 +37,13 @@ class HistoryTest {
     Row row = frame(sent("a", 100), "", sent("a", 1_000_000)).rows().get(0);
 
     assertThat(row.bytesPerSecond()).isNaN();
+  }
+
+  @Test
+  void newPeerOfAKnownAgentCountsFromZero() throws IOException {
+    Frame frame = frame(sent("a", 0), sent("a", 0) + peers("a", 70, 0));
+
+    assertThat(frame.rows().get(1).bytesPerSecond()).isEqualTo(70);
   }
 
   @Test
@@ -68,7 +76,7 @@ class HistoryTest {
   @Test
   void livePercentilesForgetWhatLeftTheWindow() throws IOException {
     history.add(read(latencies(0, 0)), 0);
-    List<Row> rows = history.add(read(latencies(0, 1000)), SECOND);
+    List<Series> rows = history.add(read(latencies(0, 1000)), SECOND);
     for (int i = 1; i < History.WINDOW; i++) {
       rows = history.add(read(latencies(i, 1000)), (i + 1) * SECOND);
     }
@@ -91,13 +99,13 @@ class HistoryTest {
 
   @Test
   void memoryOfARowIsBounded() throws IOException {
-    List<Row> rows = List.of();
+    List<Series> rows = List.of();
     for (int i = 0; i < 200; i++) {
       rows = history.add(read(sent("a", i)), i * SECOND);
     }
 
-    assertThat(rows.get(0).trend().throughputs()).hasSize(History.LENGTH);
-    assertThat(rows.get(0).trend().intervals()).hasSize(History.WINDOW);
+    assertThat(rows.get(0).throughputs()).hasSize(History.LENGTH);
+    assertThat(rows.get(0).intervals()).hasSize(History.WINDOW);
   }
 
   private static String peers(String agent, int first, int second) {

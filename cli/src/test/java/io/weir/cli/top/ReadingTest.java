@@ -8,6 +8,7 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIOException;
 
+import io.weir.spi.FineBuckets;
 import io.weir.testing.Project;
 import java.io.IOException;
 import java.io.InputStream;
@@ -85,7 +86,58 @@ class ReadingTest {
 
     assertThat(table(text)).hasSize(2);
     assertThat(cells(table(text).get(1)))
-        .containsExactly("a", "-", "-", "4096", "-", "4", "25 us", "-", "-", "-", "-", "-");
+        .startsWith("a", "-", "-", "4096", "-", "4", "25 us", "-", "-", "-", "-", "-");
+  }
+
+  @Test
+  void nixl101GivesItsRowAndNoMeanOfItsLastTime() throws IOException {
+    String scrape = Files.readString(Project.capture("prometheus-1.0.1").resolve("scrape.txt"));
+
+    assertThat(table(scrape)).hasSize(2);
+    assertThat(cells(table(scrape).get(1)))
+        .startsWith("decode-0", "-", "-", "12288", "8192", "5", "-");
+  }
+
+  @Test
+  void timeAboveTheLastBucketIsShownAsABound() throws IOException {
+    String text =
+        """
+        agent_xfer_time_us_bucket{le="10000000"} 6
+        agent_xfer_time_us_bucket{le="+Inf"} 10
+        """;
+
+    assertThat(cells(table(text).get(1))).containsSequence("8.33 s", ">10 s");
+  }
+
+  @Test
+  void fineBucketsOfBothDirectionsGiveThePercentiles() throws IOException {
+    String text =
+        """
+        agent_peer_xfer_time_micros_bucket{peer="p",direction="tx",le="+Inf"} 61
+        agent_peer_xfer_time_micros_fine{peer="p",direction="tx",index="zero"} 1
+        agent_peer_xfer_time_micros_fine{peer="p",direction="tx",index="%d"} 60
+        agent_peer_xfer_time_micros_bucket{peer="p",direction="rx",le="+Inf"} 39
+        agent_peer_xfer_time_micros_fine{peer="p",direction="rx",index="zero"} 0
+        agent_peer_xfer_time_micros_fine{peer="p",direction="rx",index="%d"} 39
+        """
+            .formatted(FineBuckets.indexOf(700), FineBuckets.indexOf(33_000_000));
+
+    assertThat(cells(table(text).get(2))).containsSequence("713 us", "33.5 s");
+  }
+
+  @Test
+  void processIsJoinedToItsAgentWhetherOrNotThePidIsTheAgentsLabel() throws IOException {
+    String text =
+        """
+        agent_info{agent_name="a",pid="1",title="first"} 1
+        agent_info{agent_name="b",pid="2",title="second"} 1
+        agent_tx_bytes_total{agent_name="a"} 2
+        agent_tx_bytes_total{agent_name="b",pid="2"} 1
+        """;
+
+    assertThat(Texts.frame(text).rows())
+        .extracting(row -> row.name() + " " + row.series().info().get("title"))
+        .containsExactly("a first", "b second");
   }
 
   @Test
@@ -111,11 +163,12 @@ class ReadingTest {
 
     List<String> table = table(text);
 
-    assertThat(cells(table.get(1))).startsWith("a").endsWith("5", "-");
+    assertThat(cells(table.get(1))).startsWith("a").endsWith("5", "-", "-", "-", "-", "-");
     assertThat(table.get(2)).startsWith("  p ");
     assertThat(cells(table.get(2)))
         .containsExactly(
-            "p", "-", "-", "100", "20", "4", "20 us", "6.67 us", "106 us", "2", "5", "-");
+            "p", "-", "-", "100", "20", "4", "20 us", "6.67 us", "106 us", "2", "5", "-", "tcp",
+            "-", "-", "-");
   }
 
   @ParameterizedTest
@@ -131,7 +184,7 @@ class ReadingTest {
         """
             .formatted(dropped, unknown, full);
 
-    assertThat(cells(table(text).get(1))).endsWith(cell);
+    assertThat(cells(table(text).get(1)).get(11)).isEqualTo(cell);
   }
 
   @Test
@@ -163,7 +216,7 @@ class ReadingTest {
         n -> repeat(n, i -> sent("a" + i, i)),
         "more than 20000 agents and peers");
     assertLimit(
-        Reading.MAX_BUCKETS,
+        Samples.MAX_BUCKETS,
         n -> repeat(n, i -> "agent_xfer_time_us_bucket{le=\"" + i + "\"} 1\n"),
         "more than 1024 buckets");
     assertLimit(

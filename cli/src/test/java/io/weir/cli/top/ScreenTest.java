@@ -14,22 +14,24 @@ import org.jline.utils.AttributedString;
 import org.junit.jupiter.api.Test;
 
 class ScreenTest {
-  private final Screen screen = new Screen("http://node-7:9090/metrics", /* unicode= */ true);
+  private final Screen screen = new Screen(/* unicode= */ true);
 
   @Test
   void everyColumnFitsEightyByTwentyFour() throws IOException {
     String after = Files.readString(Project.capture("prometheus-workload").resolve("scrape.txt"));
-    String before = after.replaceAll("(?m)} \\d+$", "} 0");
+    String before = after.replaceAll("(?m)^(?!agent_errors)(.*)} \\d+$", "$1} 0");
 
     List<String> lines = text(frame(before, after), 80, 24);
 
-    assertThat(lines).hasSize(24).endsWith("q quit  p hide peers");
+    assertThat(lines)
+        .hasSize(24)
+        .endsWith("q quit  a agents  f findings  t transfers  m matrix  p peers");
     assertThat(lines.subList(0, 4))
         .containsExactly(
             "weir top  http://node-7:9090/metrics             1 agent  385 MiB/s  1.50k req/s",
-            "",
-            "AGENT/PEER              TREND THROUGHPUT REQ/S     P50     P99  ERRS  INFL  LOSS",
-            "f1ff7a3c-3~f83d2f947        \u2587  385 MiB/s 1.50k 15.6 us 2.03 ms    80     -     0");
+            "No tap: stuck transfers are unseen (f)",
+            "AGENT/PEER                    TREND THROUGHPUT REQ/S     P50     P99  ERRS  LOSS",
+            "f1ff7a3c-304b~a07f83d2f947        \u2587  385 MiB/s 1.50k 15.6 us 2.03 ms    80     0");
   }
 
   @Test
@@ -37,7 +39,7 @@ class ScreenTest {
     Frame frame = frame(sent("a", 0), sent("a", 1), sent("a", 1), sent("a", 31), sent("a", 91));
 
     assertThat(text(frame, 80, 24).get(3)).contains(" \u2581 \u2584\u2587 ");
-    assertThat(new Screen("", /* unicode= */ false).lines(frame, 80, 24).get(3).toString())
+    assertThat(new Screen(/* unicode= */ false).lines(frame, 80, 24).get(3).toString())
         .contains(" _ =# ");
   }
 
@@ -48,13 +50,14 @@ class ScreenTest {
 
   @Test
   void lostEndpointKeepsTheLastRowsAndSaysWhy() throws IOException {
-    var lost = new Frame(frame(sent("a", 1)).rows(), List.of(), "HTTP 503", 12);
+    Source source = Texts.source(Texts.URL, sent("a", 1)).lost(new IOException("HTTP 503"), 12);
+    Frame lost = Frame.of(List.of(source), Texts.THRESHOLDS);
 
     List<String> lines = text(lost, 80, 24);
 
     assertThat(lines.get(0)).doesNotContain("req/s");
     assertThat(lines.get(1)).isEqualTo("No data for 12 s: HTTP 503");
-    assertThat(lines.get(3)).startsWith("a ");
+    assertThat(lines.get(3)).startsWith("a ").contains("no data");
   }
 
   @Test
@@ -86,7 +89,7 @@ class ScreenTest {
     String text = sent("a\033[2J\u009b\u202e\\nb", 1) + "weir_exporter_up{exporter=\"\007\"} 1";
 
     assertThat(text(frame(text), 200, 24).get(3)).startsWith("a\\u001b[2J\\u009b\\u202e\\nb ");
-    assertThat(text(frame(text), 200, 24).get(1)).isEqualTo("\\u0007 up");
+    assertThat(text(frame(text), 200, 24).get(1)).endsWith(", \\u0007 up");
   }
 
   @Test

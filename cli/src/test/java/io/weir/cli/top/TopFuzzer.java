@@ -7,6 +7,7 @@ import io.weir.spi.SettingException;
 import io.weir.spi.Text;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.List;
 import java.util.stream.Stream;
 import org.jline.utils.AttributedString;
@@ -25,6 +26,15 @@ public final class TopFuzzer {
         agent_xfer_time_us_bucket{agent_name="a",le="+Inf"} 3
         agent_peer_bytes_total{agent_name="a",backend="tcp",peer="p",direction="tx"} 7
         agent_peer_in_flight{agent_name="a",backend="ucx",peer="p"} 1
+        agent_peer_longest_wait_micros{agent_name="a",backend="ucx",peer="p"} 20000000
+        agent_peer_unpolled_micros{agent_name="a",backend="ucx",peer="p"} 1
+        agent_peer_poll_gap_micros_total{agent_name="a",backend="ucx",peer="p"} 9
+        agent_peer_failures_total{agent_name="a",backend="ucx",peer="p",cause="timeout"} 3
+        agent_peer_errors_total{agent_name="a",backend="ucx",peer="p"} 3
+        agent_peer_transport_info{agent_name="a",backend="ucx",peer="p",transports="tcp/lo"} 1
+        agent_xfer_time_us_fine{agent_name="a",index="37"} 3
+        agent_state{agent_name="p",state="stopped"} 1
+        agent_info{agent_name="p",pid="7",title="t"} 1
         weir_collector_ring_full_total{agent_name="a"} 1
         weir_collector_files{state="active"} 1
         weir_exporter_up{exporter="otlp"} 0
@@ -47,8 +57,7 @@ public final class TopFuzzer {
       if (end == input.length || input[end] == '\f') {
         try {
           Reading reading = Reading.parse(new ByteArrayInputStream(input, start, end - start));
-          var frame = new Frame(history.add(reading, end), reading.health().notes(), "", 0);
-          check(frame, 1 + end % 200, 1 + end % 31);
+          check(Texts.next(history, reading, end), 1 + end % 200, 1 + end % 31);
         } catch (IOException refused) {
           assertPrintable(refused.getMessage());
         }
@@ -58,12 +67,18 @@ public final class TopFuzzer {
   }
 
   static void check(Frame frame, int width, int height) {
-    PlainTable.lines(frame.rows(), frame.notes()).forEach(TopFuzzer::assertPrintable);
-    List<AttributedString> lines = new Screen("", /* unicode= */ true).lines(frame, width, height);
-    assertThat(lines).hasSize(height);
-    for (AttributedString line : lines) {
-      assertPrintable(line.toString());
-      assertThat(line.columnLength()).isLessThanOrEqualTo(width);
+    PlainTable.lines(frame).forEach(TopFuzzer::assertPrintable);
+    DoctorCommand.sentences(frame, Duration.ZERO).forEach(TopFuzzer::assertPrintable);
+    DoctorCommand.json(frame.findings()).lines().forEach(TopFuzzer::assertPrintable);
+    var screen = new Screen(/* unicode= */ true);
+    for (Screen.Mode mode : Screen.Mode.values()) {
+      screen.show(mode);
+      List<AttributedString> lines = screen.lines(frame, width, height);
+      assertThat(lines).hasSize(height);
+      for (AttributedString line : lines) {
+        assertPrintable(line.toString());
+        assertThat(line.columnLength()).isLessThanOrEqualTo(width);
+      }
     }
     assertThat(frame.rows()).noneMatch(row -> row.bytesPerSecond() < 0);
   }

@@ -4,6 +4,7 @@ import static io.weir.cli.top.Texts.SECOND;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.weir.cli.findings.Finding;
 import io.weir.cli.top.Counts.Figure;
 import io.weir.spi.Text;
 import java.io.IOException;
@@ -79,10 +80,12 @@ class TopPropertyTest {
         agent.errors = random.nextInt(3) + (restart ? 0 : agent.errors);
       }
 
-      List<Row> rows = history.add(Texts.read(answer(agents)), 2 * SECOND * step);
+      Frame frame = Texts.next(history, Texts.read(answer(agents)), 2 * SECOND * step);
+      List<Row> rows = frame.rows();
 
       assertThat(rows).hasSameSizeAs(agents);
       assertThat(rows)
+          .filteredOn(row -> frame.findings().stream().noneMatch(f -> isAbout(f, row)))
           .extracting(Row::bytesPerSecond)
           .isSortedAccordingTo(Collections.reverseOrder());
       for (Agent agent : agents) {
@@ -93,9 +96,12 @@ class TopPropertyTest {
             .returns((double) agent.bytes, row -> row.total().bytes())
             .returns((double) agent.errors, row -> row.total().get(Figure.ERRORS));
       }
-      TopFuzzer.check(
-          new Frame(rows, List.of(), "", 0), 1 + random.nextInt(200), 1 + random.nextInt(40));
+      TopFuzzer.check(frame, 1 + random.nextInt(200), 1 + random.nextInt(40));
     }
+  }
+
+  private static boolean isAbout(Finding finding, Row row) {
+    return Text.printable(finding.culprit()).equals(row.name());
   }
 
   private List<Agent> agents() {

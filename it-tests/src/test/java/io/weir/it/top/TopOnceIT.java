@@ -42,9 +42,11 @@ class TopOnceIT {
           .isEqualTo(
               """
               AGENT/PEER                            THROUGHPUT  REQ/S   TX_BYTES   RX_BYTES  \
-              REQUESTS     MEAN      P50      P99  ERRORS  IN_FLIGHT  LOSS
+              REQUESTS     MEAN      P50      P99  ERRORS  IN_FLIGHT  LOSS  \
+              BACKEND  FAIL/S  LONGEST  POLL_GAP
               f1ff7a3c-304b-4f17-bf75-a07f83d2f947       0 B/s      0  246462081  156906310  \
-                  1500  96.3 us  15.6 us  2.03 ms      80          -     0
+                  1500  96.3 us  15.6 us  2.03 ms      80          -     0  \
+                    -       0        -         -
               """)
           .as("off a terminal, without --once")
           .isEqualTo(top(port));

@@ -1,0 +1,86 @@
+package io.weir.cli.top;
+
+import static org.jline.utils.AttributedStyle.BOLD;
+import static org.jline.utils.AttributedStyle.DEFAULT;
+
+import io.weir.cli.findings.Finding;
+import java.util.ArrayList;
+import java.util.List;
+import org.jline.utils.AttributedString;
+import org.jline.utils.AttributedStringBuilder;
+import org.jline.utils.AttributedStyle;
+
+/** Every finding with what to try, and the short form that heads the other views. */
+final class FindingsView implements View {
+  /** Stands where a finding's kind would, before what cannot be known. */
+  static final String UNKNOWN = "NOTE";
+
+  private static final int MARGIN = 12;
+  private static final int MIN_TEXT = 20;
+
+  private final List<AttributedString> lines = new ArrayList<>();
+
+  FindingsView(Frame frame, int width) {
+    for (Finding finding : frame.findings()) {
+      lines.addAll(paragraph(finding.kind().title(), finding.evidence(), BOLD, width));
+      lines.addAll(paragraph("", finding.advice(), DEFAULT, width));
+    }
+    frame.blindSpot().ifPresent(text -> lines.addAll(paragraph(UNKNOWN, text, DEFAULT, width)));
+  }
+
+  static String margin(String title) {
+    return Cells.left(title, MARGIN);
+  }
+
+  /** Returns as many whole findings as fit, and then how many do not. */
+  static List<AttributedString> summary(Frame frame, int width, int height) {
+    var lines = new ArrayList<AttributedString>();
+    List<Finding> findings = frame.findings();
+    for (int i = 0; i < findings.size(); i++) {
+      Finding finding = findings.get(i);
+      List<AttributedString> more =
+          paragraph(finding.kind().title(), finding.evidence(), BOLD, width);
+      int spare = i == findings.size() - 1 ? 0 : 1;
+      if (i > 0 && lines.size() + more.size() + spare > height) {
+        String rest = "and " + (findings.size() - i) + " more; f shows all";
+        lines.add(new AttributedString(margin("") + rest, Screen.ALARM));
+        break;
+      }
+      lines.addAll(more);
+    }
+    return lines;
+  }
+
+  private static List<AttributedString> paragraph(
+      String title, String text, AttributedStyle style, int width) {
+    var lines = new ArrayList<AttributedString>();
+    for (String line : Cells.wrap(text, Math.max(MIN_TEXT, width - MARGIN))) {
+      lines.add(
+          new AttributedStringBuilder()
+              .append(margin(lines.isEmpty() ? title : ""), Screen.ALARM)
+              .append(line, style)
+              .toAttributedString());
+    }
+    return lines;
+  }
+
+  @Override
+  public List<AttributedString> titles() {
+    return List.of();
+  }
+
+  @Override
+  public int size() {
+    return lines.size();
+  }
+
+  @Override
+  public AttributedString line(int index) {
+    return lines.get(index);
+  }
+
+  @Override
+  public String whyEmpty() {
+    return "No finding.";
+  }
+}

@@ -1,0 +1,222 @@
+package io.weir.cli.top;
+
+import static java.util.Comparator.comparing;
+import static java.util.Comparator.comparingDouble;
+import static org.jline.utils.AttributedStyle.BOLD;
+import static org.jline.utils.AttributedStyle.DEFAULT;
+
+import io.weir.cli.top.Counts.Figure;
+import io.weir.spi.Labels;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.StringJoiner;
+import java.util.function.Function;
+import org.jline.utils.AttributedString;
+import org.jline.utils.AttributedStringBuilder;
+
+/**
+ * Agents by peers. Darker is always worse than the median link, and both are in the order of their
+ * hosts, so that a bad node is a stripe. The shades are characters, and need no colour.
+ */
+final class MatrixView implements View {
+  private static final int MAX_NAME = 20;
+  private static final int MAX_CELL = 16;
+  private static final int LEGEND_PEERS = 5;
+  private static final int FAILING = 4;
+
+  /** A column: a peer, by the name that is shown. */
+  private record Peer(String host, String alias) {}
+
+  private record Cell(double value, boolean failing) {}
+
+  private record Line(String host, String alias, Map<Peer, Cell> cells) {}
+
+  private final boolean byTime;
+  private final String shades;
+  private final List<Line> lines = new ArrayList<>();
+  private final double median;
+  private final Map<Peer, Integer> darkness = new HashMap<>();
+  private final List<Peer> peers;
+  private final int nameWidth;
+  private final int cellWidth;
+
+  MatrixView(Frame frame, boolean byTime, int width, boolean unicode) {
+    this.byTime = byTime;
+    shades = unicode ? "\u00b7\u2591\u2592\u2588X" : ".+*#X";
+    gather(frame);
+    double[] values =
+        lines.stream()
+            .flatMap(line -> line.cells().values().stream())
+            .mapToDouble(Cell::value)
+            .filter(value -> value > 0)
+            .sorted()
+            .toArray();
+    // Of two in the middle it is the better one, so that half a fleet can be seen to be bad.
+    median = values.length == 0 ? Double.NaN : values[(values.length - (byTime ? 1 : 0)) / 2];
+    lines.forEach(
+        l -> l.cells().forEach((p, cell) -> darkness.merge(p, shade(cell), Integer::sum)));
+
+    int longest = lines.stream().mapToInt(line -> Cells.width(line.alias())).max().orElse(0);
+    nameWidth = Math.max("AGENT".length(), Math.min(longest, MAX_NAME));
+    int room = Math.max(1, width - nameWidth - 1);
+    peers =
+        darkestFirst().stream()
+            .limit(room)
+            .sorted(comparing(Peer::host).thenComparing(Peer::alias))
+            .toList();
+    cellWidth = Math.min(MAX_CELL, room / Math.max(1, peers.size()));
+  }
+
+  private void gather(Frame frame) {
+    for (Row row : frame.rows()) {
+      Subject subject = row.series().subject();
+      Subject.Peer peer = subject.peer();
+      if (peer == null) {
+        String host = subject.agent().getOrDefault(Labels.HOSTNAME, "");
+        lines.add(new Line(host, row.alias(), new HashMap<>()));
+        continue;
+      }
+      Counts recent = row.recent();
+      double used =
+          recent.known(Figure.TRANSFERS)
+              + recent.known(Figure.ERRORS)
+              + recent.known(Figure.LONGEST_WAIT);
+      if (used > 0 && row.source().isLive()) {
+        String alias = frame.names().alias(subject);
+        String host = alias.equals(Names.STORAGE) ? "" : frame.names().host(peer.name());
+        var cell = new Cell(value(row), recent.get(Figure.ERRORS) > 0);
+        lines.get(lines.size() - 1).cells().merge(new Peer(host, alias), cell, this::worse);
+      }
+    }
+    lines.removeIf(line -> line.cells().isEmpty());
+    lines.sort(comparing(Line::host).thenComparing(Line::alias));
+  }
+
+  /** A transfer that never ends has no time, so the longest wait counts as one. */
+  private double value(Row row) {
+    Counts recent = row.recent();
+    double mean = recent.get(Figure.TRANSFERS) > 0 ? recent.meanMicros() : 0;
+    double value =
+        byTime ? Math.max(mean, recent.known(Figure.LONGEST_WAIT)) : row.bytesPerSecond();
+    return Double.isNaN(value) ? 0 : value;
+  }
+
+  private Cell worse(Cell a, Cell b) {
+    double value = byTime ? Math.max(a.value(), b.value()) : a.value() + b.value();
+    return new Cell(value, a.failing() || b.failing());
+  }
+
+  /** Each shade is twice as bad as the last. */
+  private int shade(Cell cell) {
+    if (cell.failing()) {
+      return FAILING;
+    }
+    double times = byTime ? cell.value() / median : median / cell.value();
+    return (int) Arrays.stream(new int[] {2, 4, 8}).filter(step -> times >= step).count();
+  }
+
+  private List<Peer> darkestFirst() {
+    return darkness.keySet().stream()
+        .sorted(
+            comparingDouble((Peer peer) -> -darkness.getOrDefault(peer, 0))
+                .thenComparing(Peer::alias))
+        .toList();
+  }
+
+  private boolean showsValues() {
+    return cellWidth >= (byTime ? 11 : 13);
+  }
+
+  @Override
+  public List<AttributedString> titles() {
+    if (lines.isEmpty()) {
+      return List.of();
+    }
+    var titles = new ArrayList<AttributedString>();
+    titles.add(
+        new AttributedString(
+            "%s, median %s:  %s usual  %s 2x  %s 4x  %s 8x worse  X failures"
+                .formatted(
+                    byTime ? "Time" : "Throughput",
+                    format(median),
+                    shades.charAt(0),
+                    shades.charAt(1),
+                    shades.charAt(2),
+                    shades.charAt(3))));
+    if (showsValues()) {
+      titles.add(title("AGENT", peer -> Cells.shorten(peer.alias(), cellWidth - 1)));
+      return titles;
+    }
+    // Names do not fit, so the columns get numbers, written downwards.
+    titles.add(new AttributedString(legend()));
+    int digits = String.valueOf(peers.size()).length();
+    for (int i = 0; i < digits; i++) {
+      int digit = i;
+      titles.add(
+          title(
+              i == digits - 1 ? "AGENT" : "",
+              peer -> Cells.right(number(peer), digits).substring(digit, digit + 1)));
+    }
+    return titles;
+  }
+
+  private String legend() {
+    String shown =
+        peers.size() < darkness.size() ? peers.size() + " of " + darkness.size() + " peers. " : "";
+    var legend = new StringJoiner(", ", shown + "Darkest: ", "").setEmptyValue(shown);
+    darkestFirst().stream()
+        .limit(Math.min(LEGEND_PEERS, peers.size()))
+        .filter(peer -> darkness.getOrDefault(peer, 0) > 0)
+        .forEach(peer -> legend.add(number(peer) + " " + peer.alias()));
+    return legend.toString();
+  }
+
+  private String number(Peer peer) {
+    return String.valueOf(peers.indexOf(peer) + 1);
+  }
+
+  private AttributedString title(String corner, Function<Peer, String> text) {
+    var line = new StringBuilder(Cells.left(corner, nameWidth + 1));
+    peers.forEach(peer -> line.append(Cells.left(text.apply(peer), cellWidth)));
+    return new AttributedString(line, DEFAULT.inverse());
+  }
+
+  @Override
+  public int size() {
+    return lines.size();
+  }
+
+  @Override
+  public AttributedString line(int index) {
+    Line line = lines.get(index);
+    var text = new AttributedStringBuilder();
+    text.append(Cells.left(Cells.shorten(line.alias(), nameWidth), nameWidth + 1), BOLD);
+    for (Peer peer : peers) {
+      Cell cell = line.cells().get(peer);
+      if (cell == null) {
+        text.append(" ".repeat(cellWidth));
+        continue;
+      }
+      int shade = shade(cell);
+      String mark = String.valueOf(shades.charAt(shade));
+      String shown =
+          showsValues()
+              ? mark + " " + (cell.value() > 0 || !byTime ? format(cell.value()) : "")
+              : mark.repeat(Math.max(1, cellWidth - 1));
+      text.append(Cells.left(shown, cellWidth), shade >= FAILING - 1 ? Screen.ALARM : DEFAULT);
+    }
+    return text.toAttributedString();
+  }
+
+  @Override
+  public String whyEmpty() {
+    return "No link is in use. Tapped NIXL agents and Java agents show theirs.";
+  }
+
+  private String format(double value) {
+    return byTime ? Cells.time(value) : Cells.throughput(value);
+  }
+}

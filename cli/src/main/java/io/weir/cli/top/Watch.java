@@ -1,0 +1,69 @@
+package io.weir.cli.top;
+
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.FutureTask;
+
+/** Reads every endpoint twice, side by side, and is done by a deadline whatever they do. */
+final class Watch {
+  /** With the JVM's start and the report, a command ends within five seconds of its watch. */
+  static final Duration GRACE = Duration.ofMillis(3500);
+
+  // How much of the grace is kept for the second answer when the first one came late.
+  private static final long SECOND_ANSWER_NANOS = Duration.ofMillis(2500).toNanos();
+
+  private final long pauseNanos;
+  private final long deadline;
+
+  private Watch(Duration pause, Duration grace) {
+    pauseNanos = pause.toNanos();
+    deadline = System.nanoTime() + pauseNanos + grace.toNanos();
+  }
+
+  /** Returns each endpoint's state, with one interval of about the length of the pause. */
+  static List<Source> sources(List<Endpoint> endpoints, Duration pause, Duration grace)
+      throws InterruptedException {
+    var watch = new Watch(pause, grace);
+    var tasks = new ArrayList<FutureTask<Source>>();
+    for (Endpoint endpoint : endpoints) {
+      var task = new FutureTask<>(() -> watch.source(endpoint));
+      Endpoint.daemon(task).start();
+      tasks.add(task);
+    }
+    var sources = new ArrayList<Source>();
+    for (FutureTask<Source> task : tasks) {
+      try {
+        sources.add(task.get());
+      } catch (ExecutionException e) {
+        throw new IllegalArgumentException("An endpoint's answer was mishandled", e);
+      }
+    }
+    return sources;
+  }
+
+  private Source source(Endpoint endpoint) throws InterruptedException {
+    var history = new History();
+    try {
+      Endpoint.Answer first = endpoint.read(timeLeft());
+      history.add(first.reading(), first.nanos());
+      long now = System.nanoTime();
+      NANOSECONDS.sleep(
+          Math.min(first.nanos() + pauseNanos - now, deadline - SECOND_ANSWER_NANOS - now));
+      Endpoint.Answer second = endpoint.read(timeLeft());
+      return endpoint.source(history, second, timeLeft());
+    } catch (IOException e) {
+      return Source.connecting(endpoint.toString()).lost(e, 0);
+    }
+  }
+
+  private Duration timeLeft() {
+    long left = Math.min(deadline - System.nanoTime(), Endpoint.TIMEOUT.toNanos());
+    // To a socket, no time at all means for ever.
+    return Duration.ofMillis(Math.max(1, NANOSECONDS.toMillis(left)));
+  }
+}
