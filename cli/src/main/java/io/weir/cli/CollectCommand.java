@@ -31,8 +31,8 @@ import picocli.CommandLine.Spec;
 @Command(
     name = "collect",
     description = {
-      "Follow NIXL's ring and store files, and export them until stopped.",
-      "It consumes the events of rings, and never creates or deletes a file."
+      "Follow the tap's files and NIXL's rings and stores, and export them until stopped.",
+      "It consumes the events of rings, and deletes only the tap files of ended agents."
     })
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
 final class CollectCommand implements Callable<Integer>, ExportOptions.OwnSettings {
@@ -42,7 +42,7 @@ final class CollectCommand implements Callable<Integer>, ExportOptions.OwnSettin
   @Parameters(
       paramLabel = "DIR",
       description =
-          "Folders to watch. Default: NIXL_TELEMETRY_DIR and NIXL_TELEMETRY_MULTIPROC_DIR.")
+          "Folders to watch. Default: WEIR_TAP_DIR, NIXL_TELEMETRY_DIR and NIXL_TELEMETRY_MULTIPROC_DIR.")
   List<Path> named = new ArrayList<>();
 
   @Override
@@ -102,7 +102,7 @@ final class CollectCommand implements Callable<Integer>, ExportOptions.OwnSettin
 
   private static String nothingYet(List<Path> folders) {
     List<Path> missing = folders.stream().filter(Files::notExists).toList();
-    return "No ring or store so far"
+    return "No tap file, ring or store so far"
         + (missing.isEmpty() ? "" : "; waiting for " + list(missing) + " to be created")
         + ". ";
   }

@@ -45,8 +45,11 @@ final class EngineAdvice {
     if (!List.of("", "BUFFER", "prometheus_mp").contains(exporter)) {
       obstacles.add(EXPORTER + " is " + Text.quote(exporter) + ", which makes it write no file");
     }
-    return "Give the engine %s=y, %s=BUFFER and %s=%s (the folder must exist)."
+    return "Give the engine LD_PRELOAD=$(weir tap) and WEIR_TAP_DIR=%s, and see that they reach its"
+            .formatted(folder)
+        + " workers. Or, for NIXL's own telemetry, give it %s=y, %s=BUFFER and %s=%s (the folder"
             .formatted(ENABLE, EXPORTER, DIR, folder)
+        + " must exist)."
         + (obstacles.isEmpty() ? "" : " Here " + String.join(", and ", obstacles) + ".");
   }
 
@@ -61,11 +64,12 @@ final class EngineAdvice {
   /** Returns the folders that NIXL's own settings name, for a command that was given none. */
   List<Path> defaultFolders(Configuration settings) {
     List<Path> folders = new ArrayList<>();
+    settings.get(NixlSettings.TAP_DIR).ifPresent(folders::add);
     settings.get(CoreSettings.DIR).ifPresent(folders::add);
     settings.get(NixlSettings.MULTIPROC_DIR).ifPresent(folders::add);
     if (folders.isEmpty()) {
       throw new SettingException(
-          "Name a folder, or set %s or %s. %s"
+          "Name a folder, or set WEIR_TAP_DIR, %s or %s. %s"
               .formatted(DIR, MULTIPROC_DIR, toGetFilesIn("<that folder>")));
     }
     return folders;

@@ -20,7 +20,7 @@ import picocli.CommandLine.Spec;
 @Command(
     name = "inspect",
     description = {
-      "Print what NIXL's ring and store files hold now.",
+      "Print what the tap's files and NIXL's rings and stores hold now.",
       "It changes nothing. A ring holds only the events that no collector has consumed."
     })
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
@@ -61,7 +61,7 @@ final class InspectCommand implements Callable<Integer> {
     out.flush();
     errors.forEach(error -> Messages.print(err, error));
     if (tally.found == 0 && errors.isEmpty()) {
-      Messages.print(err, "Found no ring or store that can be read.");
+      Messages.print(err, "Found no tap file, ring or store that can be read.");
     }
     boolean allSkipped = tally.found == 0 && tally.notes > 0;
     return errors.isEmpty() && !allSkipped ? ExitCode.OK : ExitCode.SOFTWARE;

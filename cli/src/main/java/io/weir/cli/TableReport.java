@@ -57,6 +57,8 @@ final class TableReport implements Report {
       case LIVE_STORE -> "live store";
       case ENDED_STORE -> "ended store";
       case STALE_STORE -> "stale store";
+      case LIVE_TAP -> "live tap";
+      case ENDED_TAP -> "ended tap";
     };
   }
 

@@ -161,6 +161,6 @@ final class InspectCommandTest {
 
     assertThat(run.code()).isZero();
     assertThat(run.out()).isEqualTo("[]\n");
-    assertThat(run.err()).contains("Found no ring or store");
+    assertThat(run.err()).contains("Found no tap file, ring or store");
   }
 }

@@ -1,18 +1,16 @@
 package io.weir.nixl;
 
-import static java.lang.System.Logger.Level.ERROR;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import io.weir.core.CoreSettings;
 import io.weir.spi.Labels;
 import io.weir.spi.Metrics;
+import io.weir.spi.Problems;
 import io.weir.spi.Settings;
 import io.weir.spi.Snapshot;
 import io.weir.spi.SnapshotSource;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.locks.LockSupport;
@@ -20,37 +18,35 @@ import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Follows the rings and stores that NIXL processes write in some folders. It consumes rings, and
- * never creates or deletes a file.
+ * Follows the tap files, stores and rings that NIXL processes write in some folders. It consumes
+ * rings, creates no file, and deletes only the tap files of agents that have ended.
  *
- * <p>One daemon thread drains the rings, and another looks for new files, so that a folder of
- * thousands cannot make a busy ring overflow. Stores are read when a snapshot is taken.
+ * <p>Files that hold totals are read when a snapshot is taken. One daemon thread drains the rings,
+ * and another looks for new files, so that a folder of thousands cannot make a busy ring overflow.
+ * A third logs, so that a log that blocks holds up nothing else.
  */
 public final class Collector implements SnapshotSource, AutoCloseable {
-  private static final System.Logger LOG = System.getLogger("io.weir.nixl");
-  private static final long SCAN_PAUSE = MILLISECONDS.toNanos(100);
+  private static final long PAUSE = MILLISECONDS.toNanos(100);
 
   private final long startEpochNanos = Snapshot.now();
   private final List<WatchedFolder> folders = new ArrayList<>();
   private final List<Thread> threads = new ArrayList<>();
-  private final Roster roster;
+  private final List<FileKind> kinds;
+  private final Warnings warnings;
   private final Labels labels;
-  private final Duration staleTtl;
-  private final int storeLimit;
 
   private boolean consuming;
   private @Nullable Snapshot last;
 
-  // Written by close; read by both threads' loops.
+  // Written by close; read by the threads' loops.
   private volatile boolean closed;
 
-  private Collector(List<Path> paths, Settings settings, LongSupplier clock) {
-    roster = new Roster(settings, clock);
-    labels = CoreSettings.labels(settings);
-    staleTtl = settings.get(NixlSettings.STALE_TTL);
-    storeLimit = settings.get(NixlSettings.AGENT_LIMIT);
+  private Collector(List<Path> paths, Shared shared) {
+    kinds = FileKind.all(shared);
+    warnings = shared.warnings();
+    labels = CoreSettings.labels(shared.settings());
     NixlFiles.labelFolders(paths, labels)
-        .forEach((path, own) -> folders.add(new WatchedFolder(path, own, roster)));
+        .forEach((path, own) -> folders.add(new WatchedFolder(path, own, kinds, warnings)));
   }
 
   /**
@@ -61,12 +57,11 @@ public final class Collector implements SnapshotSource, AutoCloseable {
    * @throws IOException if a folder cannot be read, or another collector has it
    */
   public static Collector open(List<Path> folders, Settings settings) throws IOException {
-    return open(folders, settings, System::nanoTime);
+    return open(folders, new Shared(settings, System::nanoTime));
   }
 
-  static Collector open(List<Path> paths, Settings settings, LongSupplier clock)
-      throws IOException {
-    var collector = new Collector(paths, settings, clock);
+  static Collector open(List<Path> paths, Shared shared) throws IOException {
+    var collector = new Collector(paths, shared);
     try {
       for (WatchedFolder folder : collector.folders) {
         folder.claim();
@@ -84,56 +79,80 @@ public final class Collector implements SnapshotSource, AutoCloseable {
       return;
     }
     consume();
-    ByteBuffer buffer = RingReader.newBuffer();
-    repeat("weir-collector-drain", () -> roster.pollDue(buffer));
-    repeat("weir-collector-scan", this::scan);
+    kinds.forEach(kind -> kind.background().forEach(this::repeat));
+    repeat("scan", this::scanStep);
+    repeat("log", this::logStep);
   }
 
   /** Starts without threads: only a snapshot then finds files and drains them. */
   synchronized void consume() {
     consuming = true;
-    scan();
+    scan(/* always= */ true);
   }
 
-  private synchronized long scan() {
+  private synchronized long scanStep() {
     if (!closed) {
-      folders.forEach(folder -> folder.scan(/* always= */ false));
+      scan(/* always= */ false);
     }
-    return SCAN_PAUSE;
+    return PAUSE;
+  }
+
+  private long logStep() {
+    warnings.flush();
+    return PAUSE;
+  }
+
+  private void scan(boolean always) {
+    boolean changed = always;
+    for (WatchedFolder folder : folders) {
+      changed |= folder.scan(always);
+    }
+    for (FileKind kind : kinds) {
+      if (changed) {
+        kind.update(folders.stream().map(folder -> folder.listing(kind)).toList());
+      }
+      kind.tick();
+    }
   }
 
   /** Runs a step, which returns the pause before the next, until the collector is closed. */
   private void repeat(String name, LongSupplier step) {
-    var thread = new Thread(() -> loop(step), name);
+    var thread = new Thread(() -> loop(step), "weir-collector-" + name);
     thread.setDaemon(true);
     threads.add(thread);
     thread.start();
   }
 
   private void loop(LongSupplier step) {
-    boolean failing = false;
+    Throwable failure = null;
     while (!closed) {
-      long pause = SCAN_PAUSE;
+      long pause = PAUSE;
       try {
-        pause = step.getAsLong();
-        failing = false;
-      } catch (RuntimeException e) {
-        if (!failing) {
-          LOG.log(ERROR, "The collector failed, and goes on trying.", e);
+        if (failure != null) {
+          // Only now, since a full heap would have failed this too.
+          warnings.warn(
+              failure.getClass(),
+              "The collector failed, and goes on trying: " + Problems.describe(failure));
+          failure = null;
         }
-        failing = true;
+        pause = step.getAsLong();
+      } catch (RuntimeException | OutOfMemoryError e) {
+        failure = e;
       }
       Thread.interrupted(); // A stray one would close every ring, and turn the pause into a spin.
       LockSupport.parkNanos(pause);
     }
   }
 
-  /** Returns whether its folders hold no store, and no ring that it follows or may only read. */
+  /**
+   * Returns whether its folders hold no tap file or store, and no ring that it follows or may only
+   * read.
+   */
   public synchronized boolean isEmpty() {
-    return roster.isEmpty() && folders.stream().noneMatch(WatchedFolder::hasStoreOrReadOnlyRing);
+    return kinds.stream().allMatch(FileKind::isEmpty);
   }
 
-  /** Drains every ring and reads every store first. */
+  /** Drains every ring and reads every other file first. */
   @Override
   public synchronized Snapshot snapshot() {
     if (last != null) {
@@ -154,9 +173,11 @@ public final class Collector implements SnapshotSource, AutoCloseable {
     Snapshot.Builder snapshot = Snapshot.builder();
     long[] files = new long[FileState.values().length];
     if (consuming) {
-      folders.forEach(folder -> folder.scan(/* always= */ true));
-      roster.appendTo(snapshot, /* andClose= */ closed);
-      folders.forEach(folder -> folder.appendTo(snapshot, staleTtl, storeLimit, files));
+      scan(/* always= */ true);
+      if (closed) {
+        kinds.forEach(FileKind::close); // First, so that nothing is consumed after it is added.
+      }
+      kinds.forEach(kind -> kind.appendTo(snapshot, state -> files[state.ordinal()]++));
     }
     for (FileState state : FileState.values()) {
       Labels counted = labels.with(Labels.STATE, state.label());
@@ -174,8 +195,11 @@ public final class Collector implements SnapshotSource, AutoCloseable {
     if (!closed) {
       closed = true;
       threads.forEach(LockSupport::unpark);
-      last = snapshot();
-      folders.forEach(WatchedFolder::close);
+      try {
+        last = snapshot();
+      } finally {
+        folders.forEach(WatchedFolder::close);
+      }
     }
   }
 }

@@ -4,13 +4,13 @@ import java.util.Locale;
 
 /** What the collector makes of a file; the values of the {@code state} label. */
 enum FileState {
-  /** A ring or store whose series are exported. */
+  /** A file whose series are exported. */
   EXPORTED,
-  /** A ring that is watched, but has no series until it gets an event. */
+  /** A ring that has no series until it gets an event, or a file whose agent the tap counts. */
   IDLE,
-  /** A ring with events, or a store, for which the limit on agents leaves no room. */
+  /** A ring with events, or another file, for which a limit leaves no room. */
   WAITING,
-  /** A store whose writer ended longer ago than the stale time. */
+  /** A store whose writer ended too long ago, or a tap file that cannot be deleted. */
   STALE,
   /** A ring that we may read but not write, and so cannot consume. */
   READ_ONLY,

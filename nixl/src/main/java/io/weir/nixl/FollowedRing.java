@@ -2,6 +2,8 @@ package io.weir.nixl;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import io.weir.nixl.RingOwners.Life;
+import io.weir.nixl.RingOwners.Owner;
 import io.weir.spi.Labels;
 import io.weir.spi.Metrics;
 import io.weir.spi.Snapshot;
@@ -24,11 +26,14 @@ final class FollowedRing {
   private static final double BUSY_FILL = 1.0 / 8;
 
   private final Path path;
+  private final String agentName;
   private final Labels labels;
+  private final Shared shared;
   private final RingTotals totals;
   private final RingConsumer consumer;
 
   private @Nullable RingReader file;
+  private @Nullable Owner owner;
   private @Nullable IOException failure;
   private long pause = SHORTEST_PAUSE;
   private long lastActive;
@@ -36,25 +41,32 @@ final class FollowedRing {
   private boolean empty;
   private boolean served;
   private boolean agedOut;
+  private boolean hasSeries = true;
+  private boolean deleted;
+  private long deletedAt;
 
   // Volatile, so that the draining thread can pass a ring that is not due without locking it.
   private volatile long due;
 
-  FollowedRing(Path path, Labels labels, RingTotals totals, long now) {
+  FollowedRing(Path path, Labels labels, RingTotals totals, Shared shared) {
     this.path = path;
+    this.agentName = NixlFiles.decodedName(path);
+    this.shared = shared;
     this.labels = labels;
     this.totals = totals;
     this.consumer = new RingConsumer(totals);
-    this.lastActive = now;
-    this.due = now;
+    this.lastActive = shared.now();
+    this.due = lastActive;
   }
 
   /** Opens the file, unless it is open. Until then a poll does nothing. */
-  synchronized void open() throws IOException {
+  synchronized void open(Owner owner) throws IOException {
+    this.owner = owner;
     if (!isOpen()) {
       file = RingReader.openToConsume(path);
       empty = false;
       failure = null;
+      deleted = false;
     }
   }
 
@@ -83,15 +95,30 @@ final class FollowedRing {
 
   private double drain(RingReader ring, ByteBuffer buffer, long now) throws IOException {
     long before = totals.changes();
+    long restarts = totals.restarts();
     try {
       return consumer.drain(ring, buffer);
     } finally {
       if (totals.changes() != before) {
-        lastActive = now;
-        lastActiveEpochSeconds = MILLISECONDS.toSeconds(System.currentTimeMillis());
-        served = false;
-        agedOut = false;
+        sawActivity(now, /* maybeNewAgent= */ before == 0 || totals.restarts() != restarts);
       }
+    }
+  }
+
+  private void sawActivity(long now, boolean maybeNewAgent) {
+    lastActive = now;
+    lastActiveEpochSeconds = MILLISECONDS.toSeconds(System.currentTimeMillis());
+    served = false;
+    agedOut = false;
+    if (maybeNewAgent && owner != null && !shared.tapped().has(agentName)) {
+      owner.doubt();
+    }
+    if (deleted) {
+      String message =
+          "The ring %s was deleted, but its agent still records. Its events are lost once the"
+                  .formatted(NixlFiles.show(path))
+              + " collector restarts or takes it for ended. Delete only the rings of ended agents.";
+      shared.warnings().warn("deleted ring", message);
     }
   }
 
@@ -104,18 +131,31 @@ final class FollowedRing {
     return failure;
   }
 
-  synchronized void lengthChanged() {
-    if (file != null) {
+  /** Notes that the folder lists the same file. */
+  synchronized void stillThere(boolean lengthChanged) {
+    deleted = false;
+    if (lengthChanged && file != null) {
       file.lengthChanged();
       empty = false;
     }
   }
 
-  /** Takes what is left in a file that has lost its name, and closes it. */
-  synchronized void unlinked(ByteBuffer buffer, long now) {
+  /** Takes what is left in a file that has lost its name. It stays open: its agent may live. */
+  synchronized void deleted(ByteBuffer buffer, long now) {
+    poll(buffer, now);
+    deleted = true;
+    deletedAt = now;
+  }
+
+  /** Takes what is left in a file whose name another has taken, and closes it. */
+  synchronized void replaced(ByteBuffer buffer, long now) {
     poll(buffer, now);
     close();
     consumer.replaced();
+  }
+
+  synchronized boolean isAlive() {
+    return owner != null && owner.life() == Life.ALIVE;
   }
 
   synchronized long lastActive() {
@@ -137,24 +177,43 @@ final class FollowedRing {
     return true;
   }
 
+  /** The same for a deleted ring, which first has the grace to show that its agent lives. */
+  synchronized boolean retireDeleted(ByteBuffer buffer, long now, long graceNanos) {
+    return !isAlive() && now - deletedAt >= graceNanos && retire(buffer, now, graceNanos);
+  }
+
   synchronized boolean canRetire(long now, long graceNanos) {
     return totals.changes() == 0 || isSettled(now, graceNanos);
   }
 
-  synchronized boolean isAgedOut() {
-    return agedOut;
+  /** Returns whether the last snapshot had its series. */
+  synchronized boolean hasSeries() {
+    return hasSeries;
   }
 
   /**
-   * Adds its series, unless they have aged out. They then come back from zero, because an exporter
+   * Takes its series away until the next event. They then come back from zero, because an exporter
    * of deltas forgets a series that leaves, and would send the old total a second time.
    */
-  synchronized void appendTo(Snapshot.Builder snapshot, long now, long idleNanos) {
-    if (!agedOut && isSettled(now, idleNanos)) {
-      agedOut = true;
+  synchronized void ageOut() {
+    if (totals.changes() > 0) {
       totals.reset();
     }
-    if (agedOut) {
+    agedOut = true;
+  }
+
+  /** Adds its series, unless they have aged out or the tap counts its agent. */
+  synchronized void appendTo(Snapshot.Builder snapshot, long now, long idleNanos, long graceNanos) {
+    boolean dead = owner != null && owner.life() == Life.DEAD;
+    if (shared.tapped().hasUnfinished(agentName)) {
+      ageOut();
+    } else if (isAlive() && !shared.tapped().has(agentName)) {
+      agedOut = false;
+    } else if (isSettled(now, dead ? Math.min(graceNanos, idleNanos) : idleNanos)) {
+      ageOut();
+    }
+    hasSeries = !agedOut && !shared.tapped().has(agentName);
+    if (!hasSeries) {
       return;
     }
     totals.appendTo(snapshot, labels);

@@ -6,7 +6,7 @@ import java.nio.file.Path;
 
 /** What an {@link Inspector} found in one file. */
 public final class Inspection {
-  /** The kind of file, and for a store what has become of its writer. */
+  /** The kind of file, and for one that holds totals what has become of its writer. */
   public enum Kind {
     /** Its totals are those of the events that no one has consumed. */
     RING,
@@ -15,7 +15,11 @@ public final class Inspection {
     /** A store whose writer has ended, and that a collector still serves. */
     ENDED_STORE,
     /** A store that a collector no longer serves. */
-    STALE_STORE
+    STALE_STORE,
+    /** A tap file whose agent lives. */
+    LIVE_TAP,
+    /** A tap file whose agent has ended. */
+    ENDED_TAP
   }
 
   private final Path file;
@@ -23,15 +27,17 @@ public final class Inspection {
   private final int version;
   private final int capacity;
   private final int unread;
+  private final boolean consumed;
   private final Labels labels;
   private final Snapshot snapshot;
 
-  Inspection(
+  private Inspection(
       Path file,
       Kind kind,
       int version,
       int capacity,
       int unread,
+      boolean consumed,
       Labels labels,
       Snapshot snapshot) {
     this.file = file;
@@ -39,8 +45,20 @@ public final class Inspection {
     this.version = version;
     this.capacity = capacity;
     this.unread = unread;
+    this.consumed = consumed;
     this.labels = labels;
     this.snapshot = snapshot;
+  }
+
+  static Inspection of(Path file, Kind kind, int version, Labels labels, Snapshot snapshot) {
+    return new Inspection(file, kind, version, 0, 0, /* consumed= */ false, labels, snapshot);
+  }
+
+  static Inspection ofRing(
+      Path file, RingShape shape, int unread, boolean consumed, Labels labels, Snapshot snapshot) {
+    int version = shape.layout().version();
+    return new Inspection(
+        file, Kind.RING, version, shape.capacity(), unread, consumed, labels, snapshot);
   }
 
   /** Returns the file. */
@@ -53,17 +71,17 @@ public final class Inspection {
     return kind;
   }
 
-  /** Returns a ring's version or a store's schema. */
+  /** Returns the version of its format. */
   public int version() {
     return version;
   }
 
-  /** Returns a ring's slots, of which one always stays free; 0 for a store. */
+  /** Returns a ring's slots, of which one always stays free; 0 for any other file. */
   public int capacity() {
     return capacity;
   }
 
-  /** Returns the number of events that were read from a ring; 0 for a store. */
+  /** Returns the number of events that were read from a ring; 0 for any other file. */
   public int unread() {
     return unread;
   }
@@ -71,6 +89,13 @@ public final class Inspection {
   /** Returns whether it is a ring with no room, whose agent has probably discarded events. */
   public boolean isFull() {
     return unread > 0 && unread == capacity - 1;
+  }
+
+  /**
+   * Returns whether it is a ring that a collector drains, so that it holds only a moment's events.
+   */
+  public boolean isBeingConsumed() {
+    return consumed;
   }
 
   /** Returns the labels of its agent. */

@@ -1,56 +1,50 @@
 package io.weir.nixl;
 
 import io.weir.core.CoreSettings;
-import io.weir.core.Totals;
-import io.weir.nixl.Inspection.Kind;
 import io.weir.spi.Labels;
-import io.weir.spi.Setting;
 import io.weir.spi.Settings;
-import io.weir.spi.Snapshot;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
-import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
-import java.util.function.Supplier;
+import java.util.TreeMap;
 
-/** Reads rings and stores with the collector's checks, but changes nothing and consumes nothing. */
+/** Reads files with the collector's checks, but changes nothing and consumes nothing. */
 public final class Inspector {
   /** Takes what is found, in order. */
   public interface Visitor {
-    /** Returns a handler for the events of the ring that is read next. */
+    /** Returns a handler for the events of the file that is read next. */
     default EventHandler events(Labels agent) {
       return (id, value) -> {};
     }
 
-    /** Takes a ring or store. */
+    /** Takes a file that could be read. */
     void found(Inspection inspection);
 
     /** Takes a line about something that was left out. */
     void note(String message);
   }
 
-  private final ByteBuffer buffer = RingReader.newBuffer();
-  private final Set<Path> seen = new HashSet<>();
-  private final List<String> errors = new ArrayList<>();
-  private final Supplier<Totals> totals;
-  private final long staleNanos;
-  private final Visitor visitor;
+  /** A file, and whether it was named by itself. */
+  private record Wanted(Path file, FileKind kind, Labels labels, boolean named) {}
 
-  private Inspector(Settings settings, Visitor visitor) {
-    this.totals = Totals.factory(settings);
-    this.staleNanos = Setting.nanos(settings.get(NixlSettings.STALE_TTL));
-    this.visitor = visitor;
+  private final Map<Path, Wanted> wanted = new LinkedHashMap<>();
+  private final List<String> errors = new ArrayList<>();
+  private final List<FileKind> kinds;
+
+  private Inspector(Settings settings) {
+    kinds = FileKind.all(new Shared(settings, System::nanoTime));
   }
 
   /**
-   * Reads files, and every file in folders. One that cannot be read does not stop the others.
+   * Reads files, and every file in folders. Tap files go first, because they stand for NIXL's own.
+   * One that cannot be read does not stop the others.
    *
    * @return a line for each of these paths that could not be read, with the cause
    */
@@ -59,11 +53,15 @@ public final class Inspector {
     Map<Path, Labels> labels = new HashMap<>();
     NixlFiles.labelFolders(folders, CoreSettings.labels(settings))
         .forEach((folder, own) -> labels.put(NixlFiles.identity(folder), own));
-    var inspector = new Inspector(settings, visitor);
+    var inspector = new Inspector(settings);
     for (int i = 0; i < paths.size(); i++) {
       Path folder = NixlFiles.identity(folders.get(i));
-      inspector.readNamed(paths.get(i), folder, labels.getOrDefault(folder, Labels.EMPTY));
+      inspector.gather(paths.get(i), folder, labels.getOrDefault(folder, Labels.EMPTY));
     }
+    FileKind first = inspector.kinds.get(0);
+    inspector.wanted.values().stream()
+        .sorted(Comparator.comparing(file -> !file.kind.equals(first)))
+        .forEachOrdered(file -> inspector.read(file, visitor));
     return List.copyOf(inspector.errors);
   }
 
@@ -73,73 +71,45 @@ public final class Inspector {
         : Objects.requireNonNullElse(path.toAbsolutePath().getParent(), path);
   }
 
-  private void readNamed(Path path, Path folder, Labels labels) {
+  private void gather(Path path, Path folder, Labels labels) {
+    if (!Files.isDirectory(path)) {
+      FileKind kind = NixlFiles.kindOf(path, kinds).orElse(kinds.get(kinds.size() - 1));
+      want(folder, new Wanted(path, kind, labels, /* named= */ true));
+      return;
+    }
     try {
-      if (!Files.isDirectory(path)) {
-        read(path, folder, labels);
-        return;
-      }
-      List<Path> files = NixlFiles.list(path, name -> !NixlFiles.isBookkeeping(name));
-      if (NixlFiles.isOver(files)) {
+      Map<FileKind, List<Path>> listed = NixlFiles.list(path, kinds);
+      if (listed.values().stream().anyMatch(NixlFiles::isOver)) {
         errors.add(NixlFiles.tooMany(path));
       }
-      for (Path file : files) {
-        try {
-          read(file, folder, labels);
-        } catch (IOException e) {
-          visitor.note(NixlFiles.skipped(file, e));
-        }
-      }
+      Map<Path, FileKind> sorted = new TreeMap<>();
+      listed.forEach((kind, files) -> files.forEach(file -> sorted.put(file, kind)));
+      sorted.forEach(
+          (file, kind) -> want(folder, new Wanted(file, kind, labels, /* named= */ false)));
     } catch (IOException e) {
-      errors.add("Cannot read " + NixlFiles.show(path) + ": " + NixlFiles.reason(e) + ".");
+      errors.add(cannotRead(path, e));
     }
   }
 
-  private void read(Path file, Path folder, Labels labels) throws IOException {
-    Path name = Objects.requireNonNull(file.getFileName());
-    // A file that is named twice would otherwise be added to itself.
-    if (!seen.contains(folder.resolve(name))) {
-      boolean store = StoreLayout.isFileName(name.toString());
-      visitor.found(store ? readStore(file, labels) : readRing(file, labels));
-      seen.add(folder.resolve(name));
-    }
+  /** A file that is named twice would otherwise be added to itself. */
+  private void want(Path folder, Wanted file) {
+    Path identity = folder.resolve(Objects.requireNonNull(file.file.getFileName()));
+    wanted.merge(identity, file, (first, again) -> again.named ? again : first);
   }
 
-  private Inspection readStore(Path file, Labels common) throws IOException {
-    Store store = Store.read(file);
-    Labels labels = common.with(store.labels());
-    Snapshot.Builder snapshot = Snapshot.builder();
-    store.appendTo(snapshot, labels);
-    Kind ended = store.isFresh(staleNanos) ? Kind.ENDED_STORE : Kind.STALE_STORE;
-    Kind kind = Store.isLive(file) ? Kind.LIVE_STORE : ended;
-    return new Inspection(file, kind, StoreLayout.SCHEMA_VALUE, 0, 0, labels, snapshot.build());
-  }
-
-  private Inspection readRing(Path file, Labels common) throws IOException {
-    try (RingReader ring = RingReader.openToRead(file)) {
-      RingShape shape = ring.refresh();
-      int unread = ring.unread(shape);
-      Labels labels = common.with(Labels.AGENT_NAME, NixlFiles.name(file));
-      var counted = new RingTotals(totals, capacity -> {});
-      EventHandler events = visitor.events(labels);
-      int read =
-          ring.peek(
-              buffer,
-              (id, value) -> {
-                counted.event(id, value);
-                events.event(id, value);
-              });
-      if (read < unread) {
-        visitor.note(NixlFiles.show(file) + " was consumed or reset while it was being read.");
+  private void read(Wanted file, Visitor visitor) {
+    try {
+      file.kind.inspect(file.file, file.labels, visitor);
+    } catch (IOException e) {
+      if (file.named) {
+        errors.add(cannotRead(file.file, e));
+      } else {
+        visitor.note(NixlFiles.skipped(file.file, e));
       }
-      if (read > 0 && read == shape.capacity() - 1) {
-        counted.sawFull(shape.capacity());
-      }
-      Snapshot.Builder snapshot = Snapshot.builder();
-      counted.appendTo(snapshot, labels);
-      int version = shape.layout().version();
-      return new Inspection(
-          file, Kind.RING, version, shape.capacity(), read, labels, snapshot.build());
     }
+  }
+
+  private static String cannotRead(Path path, IOException cause) {
+    return "Cannot read " + NixlFiles.show(path) + ": " + NixlFiles.reason(cause) + ".";
   }
 }

@@ -1,8 +1,8 @@
 package io.weir.nixl;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 
+import io.weir.jna.Flock;
 import io.weir.spi.Labels;
 import io.weir.spi.Text;
 import java.io.IOException;
@@ -18,34 +18,54 @@ import java.nio.file.NotDirectoryException;
 import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
 import java.util.ArrayList;
-import java.util.HexFormat;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
+import java.util.function.Function;
 import java.util.function.Predicate;
 
 /** How every reader lists, names and opens the files of a folder that others write. */
 final class NixlFiles {
-  /** The most rings, and the most stores, that are taken from one folder. */
+  /** The most files of one kind that are taken from one folder. */
   static final int LIMIT = 20_000;
 
   private NixlFiles() {}
 
-  /** Returns the files whose names pass, sorted: one more than {@link #LIMIT} if it is passed. */
+  /** Returns the files of each kind, sorted: one more than {@link #LIMIT} where it is passed. */
+  static Map<FileKind, List<Path>> list(Path folder, List<FileKind> kinds) throws IOException {
+    return group(folder, file -> kindOf(file, kinds));
+  }
+
+  /** Returns the files of one kind likewise. */
   static List<Path> list(Path folder, Predicate<String> names) throws IOException {
-    var files = new ArrayList<Path>();
+    return group(folder, file -> Optional.of(names.test(String.valueOf(file.getFileName()))))
+        .getOrDefault(true, List.of());
+  }
+
+  private static <K> Map<K, List<Path>> group(Path folder, Function<Path, Optional<K>> kindOf)
+      throws IOException {
+    Map<K, List<Path>> groups = new HashMap<>();
     try (DirectoryStream<Path> entries = Files.newDirectoryStream(folder)) {
       for (Path file : entries) {
-        if (names.test(String.valueOf(file.getFileName())) && files.add(file) && isOver(files)) {
-          break;
-        }
+        kindOf
+            .apply(file)
+            .map(kind -> groups.computeIfAbsent(kind, unused -> new ArrayList<>()))
+            .filter(files -> !isOver(files))
+            .ifPresent(files -> files.add(file));
       }
     } catch (DirectoryIteratorException e) {
       throw Objects.requireNonNull(e.getCause());
     }
-    files.sort(null);
-    return files;
+    groups.values().forEach(files -> files.sort(null));
+    return groups;
+  }
+
+  static Optional<FileKind> kindOf(Path file, List<FileKind> kinds) {
+    String name = String.valueOf(file.getFileName());
+    return kinds.stream().filter(kind -> kind.takes(name)).findFirst();
   }
 
   static boolean isOver(List<Path> listing) {
@@ -117,31 +137,31 @@ final class NixlFiles {
     return true;
   }
 
+  /** Returns whether a writer holds the file's lock. As in NIXL, any failure to tell means yes. */
+  static boolean isLocked(Path file) {
+    try {
+      return Flock.isHeld(file);
+    } catch (IOException e) {
+      return true;
+    }
+  }
+
   /**
    * Returns a file's name as UTF-8 in any locale. With no LANG set {@code toString} garbles it, but
    * its URI keeps the bytes. A name that is not UTF-8 stays percent-encoded, and so stays distinct.
    */
   static String name(Path file) {
-    String plain = String.valueOf(file.getFileName());
-    if (plain.chars().allMatch(c -> c < 0x80 && c != '?')) {
-      return plain;
-    }
-    String path = file.toUri().getRawPath();
-    int end = path.length() - (path.endsWith("/") ? 1 : 0);
-    String escaped = path.substring(path.lastIndexOf('/', end - 1) + 1, end);
-    ByteBuffer bytes = ByteBuffer.allocate(escaped.length());
-    int at = 0;
-    while (at < escaped.length()) {
-      boolean escape = escaped.charAt(at) == '%';
-      bytes.put(
-          (byte) (escape ? HexFormat.fromHexDigits(escaped, at + 1, at + 3) : escaped.charAt(at)));
-      at += escape ? 3 : 1;
-    }
-    try {
-      return UTF_8.newDecoder().decode(bytes.flip()).toString();
-    } catch (IOException notUtf8) {
-      return escaped;
-    }
+    String name = decodedName(file);
+    return name.contains("\ufffd") ? lastSegment(file.toUri().getRawPath()) : name;
+  }
+
+  /** Returns a file's name as a tap file or store would give it: with U+FFFD for bad bytes. */
+  static String decodedName(Path file) {
+    return lastSegment(file.toUri().getPath());
+  }
+
+  private static String lastSegment(String path) {
+    return path.substring(path.lastIndexOf('/') + 1);
   }
 
   /** Returns a path that is safe to log. */

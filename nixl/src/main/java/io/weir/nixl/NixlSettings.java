@@ -10,6 +10,9 @@ import java.util.Optional;
 
 /** The settings of those who read NIXL's files. */
 public final class NixlSettings {
+  public static final Setting<Optional<Path>> TAP_DIR =
+      Setting.path("tap.dir", "The folder of the tap's files.");
+
   public static final Setting<Optional<Path>> MULTIPROC_DIR =
       Setting.path("multiproc.dir", "The folder of the prometheus_mp stores.");
 
@@ -27,7 +30,8 @@ public final class NixlSettings {
           "15m",
           SECONDS,
           Duration.ZERO,
-          "How long a ring keeps its series after its last event.");
+          "How long a ring keeps its series after its last event, unless its agent is"
+              + " known to live.");
 
   static final Setting<Duration> GRACE =
       Setting.duration(
@@ -35,8 +39,8 @@ public final class NixlSettings {
           "2m",
           SECONDS,
           Duration.ZERO,
-          "The same for a ring that is deleted, or whose place is needed. Keep it above the scrape"
-              + " or export interval.");
+          "How long final values stay: those of an ended agent, of a deleted ring, and of a ring or"
+              + " peer whose place is needed. Keep it above the scrape or export interval.");
 
   static final Setting<Integer> AGENT_LIMIT =
       Setting.integer(
@@ -44,12 +48,22 @@ public final class NixlSettings {
           StoreFolder.LIMIT,
           1,
           NixlFiles.LIMIT,
-          "The most rings that are open and exported at once, and the most stores of one folder.");
+          "The most rings that are open and exported at once, and the most stores of one folder."
+              + " An eighth as many tap files are exported.");
+
+  static final Setting<Integer> PEER_LIMIT =
+      Setting.integer(
+          "collect.peer.limit",
+          2048,
+          0,
+          1 << 20,
+          "The peers of all tapped agents that get series of their own; further ones count under"
+              + " the peer named other.");
 
   private NixlSettings() {}
 
   /** Returns every setting that a {@link Collector} reads besides those of the core. */
   public static List<Setting<?>> all() {
-    return List.of(MULTIPROC_DIR, STALE_TTL, IDLE_TTL, GRACE, AGENT_LIMIT);
+    return List.of(TAP_DIR, MULTIPROC_DIR, STALE_TTL, IDLE_TTL, GRACE, AGENT_LIMIT, PEER_LIMIT);
   }
 }

@@ -93,6 +93,7 @@ final class RingConsumer {
     current = ring.refresh();
     next = current.wrap(ring.readIndex());
     shape = current;
+    totals.sawShape(current);
     return current;
   }
 }

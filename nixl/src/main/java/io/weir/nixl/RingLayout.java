@@ -3,7 +3,7 @@ package io.weir.nixl;
 import java.nio.ByteOrder;
 
 /**
- * The bytes of a ring file, in each released version. The header has never changed:
+ * The bytes of a ring file, in each version that we read. The header has never changed:
  *
  * <pre>
  *  0  +-----------------------------+
@@ -27,7 +27,7 @@ import java.nio.ByteOrder;
  * 1         0 Unix time, us | 8 category | 12 name, char[32] | 44 pad | 48 value | 56
  * 2, named  0 category | 4 name, char[32] | 36 pad | 40 value | 48
  * 2         0 category | 4 event id       | 8 value | 16
- * 3, 4      0 event id | 4 pad            | 8 value | 16
+ * 3, 4, 5   0 event id | 4 pad            | 8 value | 16
  * </pre>
  */
 enum RingLayout {
@@ -37,7 +37,9 @@ enum RingLayout {
   V2_NAMED(2, 48, 4),
   V3(3, 16, 0),
   /** Adds the event that reports drops. */
-  V4(4, 16, 0);
+  V4(4, 16, 0),
+  /** Gives id 20 to dropped trace phases, and 21 to dropped events. In no release so far. */
+  V5(5, 16, 0);
 
   static final ByteOrder ORDER = ByteOrder.LITTLE_ENDIAN;
 

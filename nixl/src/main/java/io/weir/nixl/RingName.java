@@ -32,7 +32,10 @@ final class RingName {
   private static String escape(String agentName) {
     String name = agentName.isEmpty() ? "%" : agentName.replace("/", "%2F").replace("\0", "%00");
     // With a leading dot it is hidden, or a folder. Under the other names it is not read as a ring.
-    if (name.startsWith(".") || StoreLayout.isFileName(name) || NixlFiles.isBookkeeping(name)) {
+    if (name.startsWith(".")
+        || TapLayout.isFileName(name)
+        || StoreLayout.isFileName(name)
+        || NixlFiles.isBookkeeping(name)) {
       int dot = name.indexOf('.');
       return name.substring(0, dot) + "%2E" + name.substring(dot + 1);
     }

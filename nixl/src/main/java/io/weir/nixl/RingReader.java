@@ -83,6 +83,10 @@ final class RingReader implements Closeable {
     shape = null;
   }
 
+  long writeIndex() {
+    return writeIndex;
+  }
+
   long readIndex() {
     return readIndex;
   }

@@ -17,6 +17,8 @@ record RingShape(RingLayout layout, int capacity) {
           .map(name -> (name + '\0').getBytes(US_ASCII))
           .toArray(byte[][]::new);
 
+  private static final int DROPPED = EventType.EVENTS_DROPPED.id();
+
   static RingShape of(ByteBuffer header, long fileBytes) throws BadFileException {
     RingLayout layout = layout(header);
     long capacity = header.getLong(RingLayout.CAPACITY);
@@ -52,6 +54,13 @@ record RingShape(RingLayout layout, int capacity) {
   }
 
   private static RingLayout layout(ByteBuffer header) throws BadFileException {
+    if (header.getLong(StoreLayout.MAGIC) == StoreLayout.MAGIC_VALUE) {
+      throw new BadFileException("it is a store, which is read only under a name like nixl.*.mmap");
+    }
+    if (header.getLong(TapLayout.MAGIC) == TapLayout.MAGIC_VALUE) {
+      throw new BadFileException(
+          "it is a tap file, which is read only under a name like weir.*.tap");
+    }
     int version = header.getInt(RingLayout.VERSION);
     RingLayout[] layouts = RingLayout.values();
     for (RingLayout layout : layouts) {
@@ -60,9 +69,6 @@ record RingShape(RingLayout layout, int capacity) {
       }
     }
     int newest = layouts[layouts.length - 1].version();
-    if (header.getLong(StoreLayout.MAGIC) == StoreLayout.MAGIC_VALUE) {
-      throw new BadFileException("it is a store, which is read only under a name like nixl.*.mmap");
-    }
     if (version == 0) {
       throw new BadFileException(
           "its version is 0: it is not a ring, or its agent has not finished starting (NIXL gives"
@@ -71,7 +77,7 @@ record RingShape(RingLayout layout, int capacity) {
     throw new BadFileException(
         version > 0 && version < 256
             ? "it has ring version " + version + ", and Weir reads 1 to " + newest
-            : "it is neither a ring nor a store");
+            : "it is neither a ring, a store nor a tap file");
   }
 
   /** Returns whether a header still describes this shape. */
@@ -93,8 +99,16 @@ record RingShape(RingLayout layout, int capacity) {
     boolean named = layout.isNamed();
     for (int at = 0; at < count * step; at += step) {
       int id = named ? idOfName(slots, at + event) : slots.getInt(at + event);
-      handler.event(id, slots.getLong(at + value));
+      handler.event(id >= 0 && id < DROPPED ? id : renumber(id), slots.getLong(at + value));
     }
+  }
+
+  /** Returns our id for one of those on which the versions differ. */
+  private int renumber(int id) {
+    if (layout == RingLayout.V5 && (id == DROPPED || id == DROPPED + 1)) {
+      return id == DROPPED ? EventHandler.TRACE_PHASES_DROPPED : DROPPED;
+    }
+    return id == EventHandler.TRACE_PHASES_DROPPED ? EventHandler.UNKNOWN_NAME : id;
   }
 
   private static int idOfName(ByteBuffer slots, int start) {

@@ -18,6 +18,8 @@ final class RingTotals implements EventHandler {
   private long unknown;
   private long full;
   private long restarts;
+  private long phasesDropped;
+  private boolean hasPhases;
 
   /** Takes what to tell of the capacity of a ring that is seen full. */
   RingTotals(Supplier<Totals> factory, IntConsumer whenFull) {
@@ -33,6 +35,7 @@ final class RingTotals implements EventHandler {
     unknown = 0;
     full = 0;
     restarts = 0;
+    phasesDropped = 0;
   }
 
   @Override
@@ -40,9 +43,15 @@ final class RingTotals implements EventHandler {
     events++;
     if (id >= 0 && id < EventType.COUNT) {
       totals.add(EventType.ofId(id), value);
+    } else if (id == TRACE_PHASES_DROPPED) {
+      phasesDropped = Fields.sum(phasesDropped, value < 0 ? Long.MAX_VALUE : value);
     } else {
       unknown++;
     }
+  }
+
+  void sawShape(RingShape shape) {
+    hasPhases |= shape.layout() == RingLayout.V5;
   }
 
   void sawFull(int capacity) {
@@ -52,6 +61,10 @@ final class RingTotals implements EventHandler {
 
   void sawRestart() {
     restarts++;
+  }
+
+  long restarts() {
+    return restarts;
   }
 
   /** Returns a number that rises with each event and each restart. */
@@ -66,6 +79,9 @@ final class RingTotals implements EventHandler {
   void appendTo(Snapshot.Builder snapshot, Labels agent) {
     totals.appendTo(snapshot, agent, startEpochNanos);
     totals.appendSizesTo(snapshot, agent, startEpochNanos);
+    if (hasPhases) {
+      snapshot.add(Metrics.TRACE_PHASES_DROPPED, agent, startEpochNanos, phasesDropped);
+    }
     snapshot.add(Metrics.COLLECTOR_RING_FULL, agent, startEpochNanos, full);
     snapshot.add(Metrics.COLLECTOR_RESTARTS, agent, startEpochNanos, restarts);
     snapshot.add(Metrics.COLLECTOR_UNKNOWN_EVENTS, agent, startEpochNanos, unknown);

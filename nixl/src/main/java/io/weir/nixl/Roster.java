@@ -1,11 +1,7 @@
 package io.weir.nixl;
 
-import static java.lang.System.Logger.Level.WARNING;
-
 import io.weir.core.Totals;
 import io.weir.spi.Labels;
-import io.weir.spi.Setting;
-import io.weir.spi.Settings;
 import io.weir.spi.Snapshot;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -16,8 +12,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.LongSupplier;
+import java.util.function.IntConsumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -29,57 +24,85 @@ import org.jspecify.annotations.Nullable;
  * <p>The collector's monitor guards everything but {@link #pollDue}.
  */
 final class Roster {
-  private static final System.Logger LOG = System.getLogger("io.weir.nixl");
-
   /** Holds a quarter of a second of NIXL's top rate, and so outlasts the longest pause. */
   private static final int RECOMMENDED_CAPACITY = 1 << 18;
 
+  /** Half of the process's descriptors, up to this many, are kept for serving and scanning. */
+  private static final int SPARE_DESCRIPTORS = 1024;
+
+  private static final String AT_LIMIT = "ring limit";
+
   private final Set<FollowedRing> rings = new LinkedHashSet<>();
-  private final Set<Integer> capacitiesSeenFull = ConcurrentHashMap.newKeySet();
-  private final ByteBuffer buffer = RingReader.newBuffer();
+  private final Shared shared;
+  private final ByteBuffer buffer;
   private final Supplier<Totals> totals;
-  private final LongSupplier clock;
   private final int limit;
+  private final String remedy;
   private final long idleNanos;
   private final long graceNanos;
 
   // Found once a scan, because thousands of rings may be waiting.
   private @Nullable Deque<FollowedRing> idlest;
-  private boolean warnedOfLimit;
+  private boolean crowded;
 
   // Written by endScan; read by pollDue on the draining thread.
   private volatile FollowedRing[] polled = new FollowedRing[0];
 
-  Roster(Settings settings, LongSupplier clock) {
-    this.totals = Totals.factory(settings);
-    this.clock = clock;
-    this.limit = settings.get(NixlSettings.AGENT_LIMIT);
-    this.idleNanos = Setting.nanos(settings.get(NixlSettings.IDLE_TTL));
-    this.graceNanos = Setting.nanos(settings.get(NixlSettings.GRACE));
+  Roster(Shared shared, ByteBuffer buffer) {
+    this.shared = shared;
+    this.buffer = buffer;
+    this.totals = Totals.factory(shared.settings());
+    this.idleNanos = shared.nanos(NixlSettings.IDLE_TTL);
+    this.graceNanos = shared.nanos(NixlSettings.GRACE);
+    int agents = shared.settings().get(NixlSettings.AGENT_LIMIT);
+    int descriptors = Processes.descriptorLimit();
+    this.limit = Math.min(agents, descriptors - Math.min(descriptors / 2, SPARE_DESCRIPTORS));
+    this.remedy =
+        limit == agents
+            ? NixlSettings.AGENT_LIMIT.toString()
+            : "the limit of " + descriptors + " open files (ulimit -n, or LimitNOFILE)";
   }
 
-  long now() {
-    return clock.getAsLong();
+  RingTotals newTotals(IntConsumer whenFull) {
+    return new RingTotals(totals, whenFull);
   }
 
   FollowedRing newRing(Path file, Labels labels) {
-    var counted = new RingTotals(totals, capacity -> warnOfFull(file, capacity));
-    return new FollowedRing(file, labels, counted, now());
+    RingTotals counted = newTotals(capacity -> warnOfFull(file, capacity));
+    return new FollowedRing(file, labels, counted, shared);
   }
 
   boolean contains(FollowedRing ring) {
     return rings.contains(ring);
   }
 
-  /** Returns whether one more ring fits, making room only for one that has events. */
-  boolean makeRoom(boolean hasEvents) {
-    if (rings.size() < limit) {
-      return true;
+  /** Takes the number of files that may want a place. */
+  void setRivals(int files) {
+    crowded = files > limit;
+    if (!crowded && rings.size() < limit) {
+      shared.warnings().resolved(AT_LIMIT);
     }
-    if (!hasEvents) {
-      return false;
+  }
+
+  /**
+   * Returns whether one more ring fits, making room only for one with events or a sign of life.
+   * Where not all fit, a quarter of the places are kept from those that may be leftovers.
+   */
+  boolean makeRoom(boolean hasEvents, boolean lively) {
+    int places = crowded && !lively ? limit - limit / 4 : limit;
+    while (rings.size() >= places) {
+      if (!(hasEvents || lively) || !retireIdlest()) {
+        if (hasEvents) {
+          warnOfLimit();
+        }
+        return false;
+      }
     }
-    long now = now();
+    return true;
+  }
+
+  private boolean retireIdlest() {
+    long now = shared.now();
     if (idlest == null) {
       idlest = new ArrayDeque<>(retirable(now));
     }
@@ -89,7 +112,6 @@ final class Roster {
         return rings.remove(ring);
       }
     }
-    warnOfLimit();
     return false;
   }
 
@@ -97,7 +119,7 @@ final class Roster {
     // The times are copied first, since they may move during the sort.
     return rings.stream()
         .filter(ring -> ring.canRetire(now, graceNanos))
-        .map(ring -> Map.entry(ring, ring.lastActive() - now))
+        .map(ring -> Map.entry(ring, ring.isAlive() ? Long.MAX_VALUE : ring.lastActive() - now))
         .sorted(Comparator.comparingLong(Map.Entry::getValue))
         .map(Map.Entry::getKey)
         .toList();
@@ -105,18 +127,21 @@ final class Roster {
 
   void add(FollowedRing ring) {
     rings.add(ring);
-    ring.poll(buffer, now());
+    ring.poll(buffer, shared.now());
   }
 
-  void unlinked(FollowedRing ring) {
-    ring.unlinked(buffer, now());
+  void deleted(FollowedRing ring) {
+    ring.deleted(buffer, shared.now());
   }
 
-  /**
-   * Lets go of a ring whose file is gone, and returns true, unless its series must stay a while.
-   */
+  void replaced(FollowedRing ring) {
+    ring.replaced(buffer, shared.now());
+  }
+
+  /** Lets go of a ring whose file is gone, and returns true, unless it must stay a while. */
   boolean release(FollowedRing ring) {
-    return !rings.contains(ring) || (ring.canRetire(now(), graceNanos) && rings.remove(ring));
+    return !rings.contains(ring)
+        || (ring.retireDeleted(buffer, shared.now(), graceNanos) && rings.remove(ring));
   }
 
   void endScan() {
@@ -128,24 +153,25 @@ final class Roster {
     return rings.isEmpty();
   }
 
-  /**
-   * Drains every ring, and adds the series of those that have not aged out.
-   *
-   * @param andClose closes each ring first, so that nothing is consumed after it is added
-   */
-  void appendTo(Snapshot.Builder snapshot, boolean andClose) {
+  /** Drains every ring, and adds the series of those that have not aged out. */
+  void appendTo(Snapshot.Builder snapshot) {
     for (FollowedRing ring : rings) {
-      ring.poll(buffer, now());
-      if (andClose) {
-        ring.close();
-      }
-      ring.appendTo(snapshot, now(), idleNanos);
+      ring.poll(buffer, shared.now());
+      ring.appendTo(snapshot, shared.now(), idleNanos, graceNanos);
+    }
+  }
+
+  /** Drains every ring for the last time. */
+  void close() {
+    for (FollowedRing ring : rings) {
+      ring.poll(buffer, shared.now());
+      ring.close();
     }
   }
 
   /** Polls the rings that are due, and returns the nanoseconds until the next one is. */
   long pollDue(ByteBuffer ownBuffer) {
-    long now = now();
+    long now = shared.now();
     long pause = FollowedRing.LONGEST_PAUSE;
     for (FollowedRing ring : polled) {
       if (now - ring.due() >= 0) {
@@ -153,40 +179,30 @@ final class Roster {
       }
       pause = Math.min(pause, ring.due() - now);
     }
-    return now + pause - now();
+    return now + pause - shared.now();
   }
 
   /** Once for each capacity, since a pod's agents share their settings. */
   private void warnOfFull(Path file, int capacity) {
-    if (capacitiesSeenFull.add(capacity)) {
-      long advised =
-          Math.min(Math.max(RECOMMENDED_CAPACITY, 4L * capacity), RingLayout.MAX_CAPACITY);
-      LOG.log(
-          WARNING,
-          "The ring "
-              + NixlFiles.show(file)
-              + " was full at "
-              + capacity
-              + " slots, so its agent has probably discarded events. Give the engine"
-              + " NIXL_TELEMETRY_BUFFER_SIZE="
-              + advised
-              + " and NIXL_TELEMETRY_RUN_INTERVAL=10, and start the collector before it.");
+    if (shared.tapped().has(NixlFiles.decodedName(file))) {
+      return;
     }
+    long advised = Math.min(Math.max(RECOMMENDED_CAPACITY, 4L * capacity), RingLayout.MAX_CAPACITY);
+    String message =
+        "The ring %s was full at %s slots, so its agent has probably discarded events. Give the"
+                .formatted(NixlFiles.show(file), capacity)
+            + " engine NIXL_TELEMETRY_BUFFER_SIZE="
+            + advised
+            + " and NIXL_TELEMETRY_RUN_INTERVAL=10, and start the collector before it.";
+    shared.warnings().warn("full at " + capacity, message);
   }
 
   private void warnOfLimit() {
-    if (!warnedOfLimit) {
-      warnedOfLimit = true;
-      LOG.log(
-          WARNING,
-          "More than "
-              + limit
-              + " rings have recent events. The rest wait, unread, until others have been exported"
-              + " and idle for "
-              + NixlSettings.GRACE
-              + ". Raise "
-              + NixlSettings.AGENT_LIMIT
-              + " to follow more at once.");
-    }
+    String message =
+        "Not every ring with events fits among the %s that can be open. The rest wait, unread,"
+                .formatted(limit)
+            + " until others have been exported and idle for %s. Raise %s to follow more at once."
+                .formatted(NixlSettings.GRACE, remedy);
+    shared.warnings().warn(AT_LIMIT, message);
   }
 }

@@ -2,6 +2,7 @@ package io.weir.nixl;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import io.weir.spi.EventType;
 import io.weir.spi.Labels;
 import io.weir.spi.Metrics;
 import io.weir.spi.Setting;
@@ -13,10 +14,16 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.Collections;
+import java.util.EnumSet;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.BiPredicate;
 
 /**
  * What the {@code prometheus_mp} stores in one folder held at one moment. Reading changes nothing.
@@ -31,16 +38,34 @@ public final class StoreFolder {
   private record Served(Path file, Store store) {}
 
   private final Map<Labels, List<Served>> agents = new LinkedHashMap<>();
+  private final Map<Path, FileState> states = new HashMap<>();
+  private final Map<Path, IOException> unreadable = new LinkedHashMap<>();
   private final List<Path> abandoned = new ArrayList<>();
-  private final List<String> problems = new ArrayList<>();
-  private final int limit;
+  private final FileKind.Listing listing;
   private int served;
-  private int stale;
-  private int waiting;
-  private int skipped;
 
-  private StoreFolder(int limit) {
-    this.limit = limit;
+  /** The listing's labels go on every series, unless the store has its own value for one. */
+  StoreFolder(FileKind.Listing listing, long ttlNanos, int limit, BiPredicate<Path, Store> wanted) {
+    this.listing = listing;
+    for (Path file : listing.files()) {
+      try {
+        Store store = Store.read(file);
+        if (!wanted.test(file, store)) {
+          states.put(file, FileState.IDLE);
+        } else if (!store.isFresh(ttlNanos) && !NixlFiles.isLocked(file)) {
+          states.put(file, FileState.STALE);
+          abandoned.add(file);
+        } else if (served == limit) {
+          states.put(file, FileState.WAITING);
+        } else {
+          serve(file, store);
+        }
+      } catch (NoSuchFileException deletedMeanwhile) {
+        // Then it does not count.
+      } catch (IOException e) {
+        skip(file, e);
+      }
+    }
   }
 
   /**
@@ -52,56 +77,31 @@ public final class StoreFolder {
     return read(folder, staleTtl, Labels.EMPTY, LIMIT);
   }
 
-  /** The labels go on every series, unless the store has its own value for one. */
   static StoreFolder read(Path folder, Duration staleTtl, Labels labels, int limit)
       throws IOException {
-    var stores = new StoreFolder(limit);
-    List<Path> files = NixlFiles.list(folder, StoreLayout::isFileName);
-    for (Path file : files) {
-      stores.add(file, Setting.nanos(staleTtl), labels);
-    }
-    if (NixlFiles.isOver(files)) {
-      stores.problems.add(NixlFiles.tooMany(folder));
-    }
-    if (stores.waiting > 0) {
-      stores.problems.add(
-          "Some stores in "
-              + NixlFiles.show(folder)
-              + " are left out, because the limit on agents is reached. Shorten mp.stale.ttl, or"
-              + " spread the agents over several folders and ports.");
-    }
-    return stores;
+    var listing =
+        new FileKind.Listing(folder, labels, NixlFiles.list(folder, StoreLayout::isFileName));
+    return new StoreFolder(listing, Setting.nanos(staleTtl), limit, (file, store) -> true);
   }
 
-  private void add(Path file, long ttlNanos, Labels labels) {
-    Store store;
-    try {
-      store = Store.read(file);
-    } catch (NoSuchFileException deletedMeanwhile) {
-      return;
-    } catch (IOException e) {
-      skipped++;
-      problems.add(NixlFiles.skipped(file, e));
-      if (e instanceof BadFileException
-          && Files.isRegularFile(file, LinkOption.NOFOLLOW_LINKS)
-          && !Store.isLive(file)) {
-        abandoned.add(file);
-      }
-      return;
-    }
-    if (!store.isFresh(ttlNanos) && !Store.isLive(file)) {
-      stale++;
+  private void skip(Path file, IOException cause) {
+    states.put(file, FileState.SKIPPED);
+    unreadable.put(file, cause);
+    if (cause instanceof BadFileException
+        && Files.isRegularFile(file, LinkOption.NOFOLLOW_LINKS)
+        && !NixlFiles.isLocked(file)) {
       abandoned.add(file);
-    } else if (served == limit) {
-      waiting++;
-    } else {
-      served++;
-      List<Served> twins =
-          agents.computeIfAbsent(labels.with(store.labels()), unused -> new ArrayList<>(1));
-      twins.add(new Served(file, store));
-      if (twins.size() > 1) {
-        dropPredecessors(twins);
-      }
+    }
+  }
+
+  private void serve(Path file, Store store) {
+    states.put(file, FileState.EXPORTED);
+    served++;
+    List<Served> twins =
+        agents.computeIfAbsent(listing.labels().with(store.labels()), unused -> new ArrayList<>(1));
+    twins.add(new Served(file, store));
+    if (twins.size() > 1) {
+      dropPredecessors(twins);
     }
   }
 
@@ -111,17 +111,25 @@ public final class StoreFolder {
    */
   private void dropPredecessors(List<Served> twins) {
     long newest = twins.stream().mapToLong(it -> it.store.startEpochNanos()).max().orElseThrow();
-    int before = twins.size();
-    twins.removeIf(it -> it.store.startEpochNanos() < newest && !Store.isLive(it.file));
-    served -= before - twins.size();
-    stale += before - twins.size();
+    for (Served twin : List.copyOf(twins)) {
+      if (twin.store.startEpochNanos() < newest && !NixlFiles.isLocked(twin.file)) {
+        twins.remove(twin);
+        states.put(twin.file, FileState.STALE);
+        served--;
+      }
+    }
   }
 
   /** Returns NIXL's series for every store that is served. */
   public Snapshot snapshot() {
     Snapshot.Builder snapshot = Snapshot.builder();
-    agents.forEach((labels, twins) -> twins.forEach(it -> it.store.appendTo(snapshot, labels)));
+    appendTo(snapshot, EnumSet.allOf(EventType.class));
     return snapshot.build();
+  }
+
+  void appendTo(Snapshot.Builder snapshot, Set<EventType> enabled) {
+    agents.forEach(
+        (labels, twins) -> twins.forEach(it -> it.store.appendTo(snapshot, labels, enabled)));
   }
 
   /** Adds when each agent last exported, which its heartbeat tells. */
@@ -138,14 +146,24 @@ public final class StoreFolder {
         });
   }
 
-  int count(FileState state) {
-    return switch (state) {
-      case EXPORTED -> served;
-      case WAITING -> waiting;
-      case STALE -> stale;
-      case SKIPPED -> skipped;
-      case IDLE, READ_ONLY -> 0;
-    };
+  /** Returns the state of each file. */
+  Collection<FileState> states() {
+    return states.values();
+  }
+
+  Map<Path, IOException> unreadable() {
+    return unreadable;
+  }
+
+  /** Returns what to say if some stores found no room. */
+  Optional<String> overLimit() {
+    return states.containsValue(FileState.WAITING)
+        ? Optional.of(
+            "Some stores in "
+                + NixlFiles.show(listing.folder())
+                + " are left out, because the limit on agents is reached. Shorten mp.stale.ttl, or"
+                + " spread the agents over several folders and ports.")
+        : Optional.empty();
   }
 
   /** Returns the stale and the malformed stores that no writer holds, which NIXL would delete. */
@@ -155,6 +173,12 @@ public final class StoreFolder {
 
   /** Returns a line for each file that was left out, with the cause. */
   public List<String> problems() {
+    List<String> problems = new ArrayList<>();
+    unreadable.forEach((file, cause) -> problems.add(NixlFiles.skipped(file, cause)));
+    if (NixlFiles.isOver(listing.files())) {
+      problems.add(NixlFiles.tooMany(listing.folder()));
+    }
+    overLimit().ifPresent(problems::add);
     return Collections.unmodifiableList(problems);
   }
 }

@@ -31,13 +31,14 @@ import java.nio.ByteOrder;
  * Each word is updated atomically, but the file as a whole is no snapshot. The writer holds an
  * exclusive {@code flock} on the file for as long as it lives.
  */
-final class StoreLayout {
+enum StoreLayout {
+  V1(1, 21),
+  /** Has one more slot, and the event ids of {@link RingLayout#V5}. In no release so far. */
+  V2(2, 22);
+
   static final ByteOrder ORDER = ByteOrder.LITTLE_ENDIAN;
 
   static final long MAGIC_VALUE = 0x3153504d4c58494eL;
-  static final int SCHEMA_VALUE = 1;
-  static final int SLOTS_VALUE = 21;
-  static final int MAX_BOUNDS = 32;
 
   static final int MAGIC = 0;
   static final int SCHEMA = 8;
@@ -53,38 +54,39 @@ final class StoreLayout {
   static final int LOCAL_RANK = HOSTNAME + HOSTNAME_BYTES;
   static final int LOCAL_RANK_BYTES = 64;
 
-  private static final int BOUNDS = LOCAL_RANK + LOCAL_RANK_BYTES;
-  private static final int COUNTERS = BOUNDS + MAX_BOUNDS * Double.BYTES;
-  private static final int GAUGES = COUNTERS + SLOTS_VALUE * Long.BYTES;
-  private static final int BUCKETS = GAUGES + SLOTS_VALUE * Long.BYTES;
-  private static final int BUCKET_ROW_BYTES = (MAX_BOUNDS + 1) * Long.BYTES;
-  private static final int SUMS = BUCKETS + SLOTS_VALUE * BUCKET_ROW_BYTES;
+  static final int BOUNDS = LOCAL_RANK + LOCAL_RANK_BYTES;
 
-  static final int FILE_BYTES = SUMS + SLOTS_VALUE * Long.BYTES;
-
+  private static final int COUNTERS = BOUNDS + Fields.MAX_BOUNDS * Double.BYTES;
+  private static final int BUCKET_ROW_BYTES = (Fields.MAX_BOUNDS + 1) * Long.BYTES;
   private static final String PREFIX = "nixl.";
   private static final String SUFFIX = ".mmap";
 
-  private StoreLayout() {}
+  final int schema;
+  final int slots;
 
-  static int bound(int index) {
-    return BOUNDS + index * Double.BYTES;
+  StoreLayout(int schema, int slots) {
+    this.schema = schema;
+    this.slots = slots;
   }
 
-  static int counter(int eventId) {
-    return COUNTERS + eventId * Long.BYTES;
+  int counter(int slot) {
+    return COUNTERS + slot * Long.BYTES;
   }
 
-  static int gauge(int eventId) {
-    return GAUGES + eventId * Long.BYTES;
+  int gauge(int slot) {
+    return counter(slots) + slot * Long.BYTES;
   }
 
-  static int bucket(int eventId, int bucket) {
-    return BUCKETS + eventId * BUCKET_ROW_BYTES + bucket * Long.BYTES;
+  int bucket(int slot, int bucket) {
+    return gauge(slots) + slot * BUCKET_ROW_BYTES + bucket * Long.BYTES;
   }
 
-  static int sum(int eventId) {
-    return SUMS + eventId * Long.BYTES;
+  int sum(int slot) {
+    return bucket(slots, 0) + slot * Long.BYTES;
+  }
+
+  int fileBytes() {
+    return sum(slots);
   }
 
   /**

@@ -38,6 +38,7 @@ import org.jspecify.annotations.Nullable;
  * whole, and that is all that a reader is promised.
  */
 public final class StoreWriter implements Closeable {
+  private static final StoreLayout LAYOUT = StoreLayout.V1;
   private static final long PID = ProcessHandle.current().pid();
   private static final long MARKER = Snapshot.now();
   private static final AtomicLong INSTANCES = new AtomicLong();
@@ -46,8 +47,7 @@ public final class StoreWriter implements Closeable {
 
   private final Path folder;
   private final Path path;
-  private final ByteBuffer image =
-      ByteBuffer.allocate(StoreLayout.FILE_BYTES).order(StoreLayout.ORDER);
+  private final ByteBuffer image = ByteBuffer.allocate(LAYOUT.fileBytes()).order(StoreLayout.ORDER);
   private @Nullable Locked file;
 
   private StoreWriter(Path folder, long instance) {
@@ -55,8 +55,8 @@ public final class StoreWriter implements Closeable {
     this.path = folder.resolve(StoreLayout.fileName(PID, MARKER, instance));
     image
         .putLong(StoreLayout.MAGIC, StoreLayout.MAGIC_VALUE)
-        .putInt(StoreLayout.SCHEMA, StoreLayout.SCHEMA_VALUE)
-        .putInt(StoreLayout.SLOTS, StoreLayout.SLOTS_VALUE)
+        .putInt(StoreLayout.SCHEMA, LAYOUT.schema)
+        .putInt(StoreLayout.SLOTS, LAYOUT.slots)
         .putLong(StoreLayout.PID, PID)
         .putLong(StoreLayout.INSTANCE, instance);
   }
@@ -89,7 +89,7 @@ public final class StoreWriter implements Closeable {
   /** Stores the totals of a snapshot of this agent alone, and the heartbeat. */
   public void write(Snapshot snapshot) throws IOException {
     for (EventType event : EventType.values()) {
-      if (event.id() < StoreLayout.SLOTS_VALUE) {
+      if (event.id() < LAYOUT.slots) {
         put(event, snapshot);
       }
     }
@@ -170,8 +170,8 @@ public final class StoreWriter implements Closeable {
     int id = event.id();
     Labels status =
         event.status().map(s -> Labels.of(Labels.STATUS, s.label())).orElse(Labels.EMPTY);
-    image.putLong(StoreLayout.counter(id), snapshot.sum(Metrics.counterOf(event), status));
-    image.putLong(StoreLayout.gauge(id), Metrics.gaugeOf(event).map(snapshot::sum).orElse(0L));
+    image.putLong(LAYOUT.counter(id), snapshot.sum(Metrics.counterOf(event), status));
+    image.putLong(LAYOUT.gauge(id), Metrics.gaugeOf(event).map(snapshot::sum).orElse(0L));
     Descriptor family = Metrics.histogramOf(event).orElse(null);
     if (family != null) {
       for (Point point : snapshot.points(family)) {
@@ -182,18 +182,18 @@ public final class StoreWriter implements Closeable {
 
   private void put(int id, Histogram histogram) {
     int bounds = histogram.buckets() - 1;
-    if (bounds > StoreLayout.MAX_BOUNDS) {
+    if (bounds > Fields.MAX_BOUNDS) {
       throw new SettingException(
           "histogram.buckets.us has %s bounds, and a prometheus_mp store holds %s. List fewer."
-              .formatted(bounds, StoreLayout.MAX_BOUNDS));
+              .formatted(bounds, Fields.MAX_BOUNDS));
     }
     image.putLong(StoreLayout.BOUND_COUNT, bounds);
     for (int i = 0; i < bounds; i++) {
-      image.putDouble(StoreLayout.bound(i), histogram.bound(i));
+      image.putDouble(StoreLayout.BOUNDS + i * Double.BYTES, histogram.bound(i));
     }
     for (int i = 0; i <= bounds; i++) {
-      image.putLong(StoreLayout.bucket(id, i), histogram.count(i));
+      image.putLong(LAYOUT.bucket(id, i), histogram.count(i));
     }
-    image.putLong(StoreLayout.sum(id), histogram.sum());
+    image.putLong(LAYOUT.sum(id), histogram.sum());
   }
 }

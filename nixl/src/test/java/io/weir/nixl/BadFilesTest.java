@@ -15,6 +15,7 @@ import io.weir.testing.Captures;
 import io.weir.testing.Child;
 import io.weir.testing.Logs;
 import io.weir.testing.NixlAgent;
+import io.weir.testing.TapWriter;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.nio.file.Files;
@@ -40,7 +41,7 @@ final class BadFilesTest {
   static Stream<Arguments> badFiles() {
     return Stream.of(
         bad("version 0", ringWith(16, 0), "its version is 0"),
-        bad("version 5", ringWith(16, 5), "ring version 5, and Weir reads 1 to 4"),
+        bad("version 6", ringWith(16, 6), "ring version 6, and Weir reads 1 to 5"),
         bad("version 99", ringWith(16, 99), "ring version 99"),
         bad("write index", ringWith(0, 16), "out of range: write 16 and read 0"),
         bad("read index", ringWith(8, -1), "read 18446744073709551615"),
@@ -53,7 +54,11 @@ final class BadFilesTest {
         bad("folder", Files::createDirectory, "it is a folder"),
         bad("link", file -> Files.createSymbolicLink(file, Path.of("good")), "symbolic link"),
         bad("FIFO", BadFilesTest::fifo, "FIFO"),
-        bad("renamed store", capture("prometheus-mp"), "it is a store"));
+        bad("renamed store", capture("prometheus-mp"), "it is a store"),
+        bad(
+            "renamed tap file",
+            file -> Files.move(TapWriter.start(file.getParent(), "a", 1).path(), file),
+            "it is a tap file"));
   }
 
   @ParameterizedTest

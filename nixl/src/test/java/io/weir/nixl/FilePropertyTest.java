@@ -14,4 +14,10 @@ final class FilePropertyTest {
   void damagedStoreIsRefusedOrServedWhole() throws IOException {
     Fuzz.briefly(StoreFuzzer::fuzzerTestOneInput, StoreFuzzer.samples(), 1000);
   }
+
+  @Test
+  void damagedTapFileIsRefusedOrServedWithTotalsThatNeverFall() {
+    Fuzz.briefly(
+        TapFuzzer::fuzzerTestOneInput, TapFuzzer.samples(), Integer.getInteger("runs", 300));
+  }
 }

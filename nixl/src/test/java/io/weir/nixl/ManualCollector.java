@@ -18,12 +18,15 @@ import java.util.Map;
 /** A collector with no threads and a clock that the test moves, so that nothing is a race. */
 final class ManualCollector implements AutoCloseable {
   private final Collector collector;
+  private final Shared shared;
   private long now = -5_000_000_000L;
 
   /** Takes settings as name, value, name, value. */
   ManualCollector(List<Path> folders, String... settings) throws IOException {
-    collector = Collector.open(folders, settings(settings), () -> now);
+    shared = new Shared(settings(settings), () -> now);
+    collector = Collector.open(folders, shared);
     collector.consume();
+    shared.warnings().flush();
   }
 
   ManualCollector(Path folder, String... settings) throws IOException {
@@ -55,7 +58,9 @@ final class ManualCollector implements AutoCloseable {
   }
 
   Snapshot snapshot() {
-    return collector.snapshot();
+    Snapshot snapshot = collector.snapshot();
+    shared.warnings().flush();
+    return snapshot;
   }
 
   Snapshot after(Duration pause) {

@@ -22,7 +22,8 @@ final class PollingTest {
 
   private final ByteBuffer buffer = RingReader.newBuffer();
   private long now = -12_345;
-  private final Roster roster = new Roster(settings(), () -> now);
+  private final Shared shared = new Shared(settings(), () -> now);
+  private final Roster roster = new Roster(shared, buffer);
   private NixlAgent agent;
   private FollowedRing ring;
 
@@ -30,7 +31,7 @@ final class PollingTest {
   void follow(@TempDir Path folder) throws IOException {
     agent = NixlAgent.start(folder.resolve("a"), CAPACITY);
     ring = roster.newRing(folder.resolve("a"), Labels.EMPTY);
-    ring.open();
+    ring.open(new RingOwners(shared.warnings()).of(folder.resolve("a")));
     roster.add(ring);
     roster.endScan();
   }

@@ -28,7 +28,8 @@ public final class RingFuzzer {
   private RingFuzzer() {}
 
   public static List<byte[]> samples() {
-    return List.of(sample(1, 56), sample(2, 48), sample(2, 16), sample(3, 16), sample(4, 16));
+    return List.of(
+        sample(1, 56), sample(2, 48), sample(2, 16), sample(3, 16), sample(4, 16), sample(5, 16));
   }
 
   public static void fuzzerTestOneInput(byte[] input) throws IOException {
@@ -57,7 +58,7 @@ public final class RingFuzzer {
 
   /** Returns null for what is not a ring. */
   private static List<Long> unreadValues(ByteBuffer file) {
-    if (file.limit() < 40 || file.getInt(16) < 1 || file.getInt(16) > 4) {
+    if (file.limit() < 40 || file.getInt(16) < 1 || file.getInt(16) > 5) {
       return null;
     }
     boolean wheel = file.getInt(16) == 2 && (file.limit() - 40) % 3 == 0;

@@ -34,7 +34,7 @@ public final class StoreFuzzer {
     Snapshot snapshot = stores.snapshot();
     stores.appendActivityTo(Snapshot.builder());
     stores.problems().forEach(line -> assertThat(line).isEqualTo(Text.printable(line)));
-    if (stores.count(FileState.EXPORTED) == 0) {
+    if (!stores.states().contains(FileState.EXPORTED)) {
       assertThat(snapshot.families()).isEmpty();
       assertThat(stores.abandoned()).containsExactly(FILE.path());
       return;
@@ -42,7 +42,7 @@ public final class StoreFuzzer {
     ByteBuffer file = ByteBuffer.wrap(input).order(LITTLE_ENDIAN);
     long sent = file.getLong(752);
     assertThat(snapshot.sum(Metrics.TX_BYTES)).isEqualTo(sent < 0 ? Long.MAX_VALUE : sent);
-    assertThat(Scrape.of(snapshot).samples()).hasSize(33 + 2 * file.getInt(40));
+    assertThat(Scrape.of(snapshot).samples()).hasSize(32 + file.getInt(8) + 2 * file.getInt(40));
     assertThat(Files.readAllBytes(FILE.path())).isEqualTo(input);
   }
 }

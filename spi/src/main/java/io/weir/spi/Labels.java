@@ -26,6 +26,7 @@ public final class Labels {
   public static final String CAUSE = "cause";
   public static final String TRANSPORTS = "transports";
   public static final String TITLE = "title";
+  public static final String PART = "part";
 
   /** The upper bound of a flattened histogram's bucket; see {@link Histogram#boundLabel}. */
   public static final String LE = "le";

@@ -4,6 +4,7 @@ import static io.weir.spi.Labels.BACKEND;
 import static io.weir.spi.Labels.CAUSE;
 import static io.weir.spi.Labels.DIRECTION;
 import static io.weir.spi.Labels.EXPORTER;
+import static io.weir.spi.Labels.PART;
 import static io.weir.spi.Labels.PEER;
 import static io.weir.spi.Labels.PID;
 import static io.weir.spi.Labels.STATE;
@@ -298,6 +299,12 @@ public final class Metrics {
           "weir_collector_last_activity_timestamp_seconds",
           SECONDS,
           "Unix time at which this agent was last seen to record.");
+  public static final Descriptor TAP_PART_OFF =
+      gauge(
+          "weir_tap_part_off",
+          NONE,
+          "1 for each part of the tap that is off, because it does not know this NIXL's layout.",
+          PART);
 
   private Metrics() {}
 

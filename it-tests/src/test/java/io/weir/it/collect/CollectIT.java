@@ -166,7 +166,7 @@ final class CollectIT {
       int port = port(collector);
       collector.awaitOutput("cannot be written.*Run the collector as the engine's user");
       assertThat(Scrape.fetch(port).value(FILES, "state", "read_only")).isEqualTo(1);
-      assertThat(collector.err()).doesNotContain("No ring or store");
+      assertThat(collector.err()).doesNotContain("ring or store so far");
 
       Files.setPosixFilePermissions(ring, PosixFilePermissions.fromString("rw-r--r--"));
 

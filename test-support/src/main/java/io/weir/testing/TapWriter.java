@@ -1,0 +1,182 @@
+package io.weir.testing;
+
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.weir.spi.Direction;
+import io.weir.spi.ErrorStatus;
+import io.weir.spi.FineBuckets;
+import java.io.IOException;
+import java.io.RandomAccessFile;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+
+/**
+ * Writes a tap file as the manual describes it, with any clock and on one thread. It spells its own
+ * offsets, so that it checks the reader's. The agent lives while the caller holds the file's lock.
+ */
+public final class TapWriter {
+  private static final long[] BOUNDS = {
+    10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10000, 25000, 50000, 100000, 250000, 500000,
+    1000000, 5000000, 10000000
+  };
+  private static final long[] CELLS =
+      LongStream.concat(
+              LongStream.concat(LongStream.of(0, Long.MAX_VALUE), Arrays.stream(BOUNDS)),
+              IntStream.range(-1, 287).mapToLong(FineBuckets::lastValueOf))
+          .distinct()
+          .sorted()
+          .toArray();
+  private static final AtomicLong INSTANCES = new AtomicLong();
+
+  private final Path path;
+  private final ByteBuffer file;
+  private long keys;
+  private long transfers;
+
+  private TapWriter(Path path, ByteBuffer file) {
+    this.path = path;
+    this.file = file;
+  }
+
+  /** Returns the time on the file's clock. */
+  public static long clock() {
+    return System.nanoTime() / 1000;
+  }
+
+  /** Creates the file of an agent on the host named node, in the process titled worker. */
+  public static TapWriter start(Path folder, String agent, long pid) throws IOException {
+    long instance = INSTANCES.getAndIncrement();
+    long start = System.currentTimeMillis() * 1000 + instance;
+    Path path = folder.resolve("weir." + pid + "." + start + "." + instance + ".tap");
+    Path hidden = folder.resolve("nixl." + instance + ".mmap.staging");
+    TapWriter tap;
+    try (var open = new RandomAccessFile(hidden.toFile(), "rw")) {
+      open.setLength(2_696_832);
+      ByteBuffer file = open.getChannel().map(FileChannel.MapMode.READ_WRITE, 0, open.length());
+      tap = new TapWriter(path, file.order(LITTLE_ENDIAN));
+    }
+    tap.text(0, "WEIR-TAP").set(8, 1).set(16, pid).set(32, instance).set(40, start);
+    tap.set(48, clock()).set(56, BOUNDS.length).set(64, CELLS.length).set(112, clock());
+    tap.text(512, agent).text(768, "node").text(1024, "worker");
+    for (int i = 0; i < BOUNDS.length; i++) {
+      tap.file.putDouble(1280 + 8 * i, (double) BOUNDS[i]);
+    }
+    for (int i = 0; i < CELLS.length; i++) {
+      tap.set(1536 + 8 * i, CELLS[i]);
+    }
+    tap.link(0, "", "");
+    Files.move(hidden, path);
+    return tap;
+  }
+
+  /** Returns the file. */
+  public Path path() {
+    return path;
+  }
+
+  /** Sets any word. */
+  public TapWriter set(int offset, long word) {
+    file.putLong(offset, word);
+    return this;
+  }
+
+  /** Sets any text, in a field that is empty. */
+  public TapWriter text(int offset, String text) {
+    file.put(offset, text.getBytes(UTF_8));
+    return this;
+  }
+
+  /** Gives the link at an index to a peer, from zero, and returns its key. */
+  public long link(int index, String backend, String peer) {
+    long key = ++keys << 8 | index;
+    int at = 50_816 + 512 * index;
+    add(88, 2);
+    file.put(at, new byte[512]);
+    for (int tally = 2 * index; tally < 2 * index + 2; tally++) {
+      file.put(181_888 + 64 * tally, new byte[64]).put(222_848 + 2432 * tally, new byte[2432]);
+      set(181_888 + 64 * tally, key);
+    }
+    text(at + 128, backend).text(at + 256, peer).set(at + 8, clock()).set(at, key);
+    set(96, Math.max(file.getLong(96), index + 1));
+    return key;
+  }
+
+  /**
+   * Counts a transfer that completed now, in the next lane. Its poll gap is a tenth of its time.
+   */
+  public void done(long key, Direction direction, long bytes, long postMicros, long micros) {
+    int way = direction.ordinal();
+    int laneIndex = (int) (transfers++ % 5);
+    int lane = 4096 + 9344 * laneIndex;
+    long now = clock();
+    int size = 0;
+    while (size < 12 && bytes > 256L << (2 * size)) {
+      size++;
+    }
+    add(lane + 16, micros).add(lane + 24, postMicros).add(lane + 32 + 8 * way, bytes);
+    set(lane + 48 + 8 * way, bytes).set(lane + 64, micros).set(lane + 72, postMicros);
+    set(lane + 8, now + transfers).add(lane + 128 + 128 * way + 8 * size, 1);
+    add(lane + 384 + 8 * cell(micros), 1).add(lane + 2816 + 8 * cell(postMicros), 1);
+
+    int index = 2 * (int) (key & 255) + way;
+    int tally = 181_888 + 64 * index;
+    add(222_848 + 2432 * index + 8 * cell(micros), 1).add(tally + 8, 1).add(tally + 16, bytes);
+    add(tally + 24, micros).add(tally + 32, micros / 10);
+    set(tally + 48, file.getLong(tally + 48) | (1L << (cell(micros) / 8)));
+
+    int record = enqueue(laneIndex, lane);
+    record(record, key, direction, bytes, now - micros, now, new byte[0])
+        .set(record + 40, postMicros);
+    int slowest = lane + 5248 + 128 * (int) (now / 10_000_000 % 32);
+    if (micros > file.getLong(slowest + 32) - file.getLong(slowest + 24)) {
+      file.put(slowest, file, record, 128);
+    }
+  }
+
+  /** Counts a read that failed now, after a millisecond. */
+  public void failed(long key, ErrorStatus status) {
+    add(176 + 8 * status.ordinal(), 1);
+    add(50_816 + 512 * (int) (key & 255) + 32 + 8 * status.ordinal(), 1);
+    int record = enqueue(5, 272);
+    long now = clock();
+    record(record, key, Direction.RX, 1, now - 1000, now, new byte[0]);
+    file.put(record + 49, (byte) (status.ordinal() + 1));
+  }
+
+  /** Lists an open read of 4 KiB, and returns the offset of its record. */
+  public int open(long key, long posted, long answered, byte[] notification) {
+    int at = 1_779_328 + 128 * file.getInt(104);
+    record(at, key, Direction.RX, 4096, posted, answered, notification).set(at, 2).add(104, 1);
+    return at;
+  }
+
+  private int enqueue(int queue, int count) {
+    long position = file.getLong(count);
+    int at = 2_303_616 + 128 * (512 * queue + (int) (position % 512));
+    set(at, position + 2).add(count, 1);
+    return at;
+  }
+
+  private TapWriter record(
+      int at, long key, Direction direction, long bytes, long posted, long answered, byte[] id) {
+    file.put(at + 48, (byte) direction.ordinal()).put(at + 50, (byte) Math.min(id.length, 255));
+    file.put(at + 64, id, 0, Math.min(id.length, 64));
+    return set(at + 8, key).set(at + 16, bytes).set(at + 24, posted).set(at + 32, answered);
+  }
+
+  private TapWriter add(int offset, long amount) {
+    return set(offset, file.getLong(offset) + amount);
+  }
+
+  private static int cell(long micros) {
+    int found = Arrays.binarySearch(CELLS, micros);
+    return found < 0 ? -found - 1 : found;
+  }
+}
