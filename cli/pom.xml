@@ -65,7 +65,14 @@
       <scope>test</scope>
     </dependency>
 
-    <!-- The plugins: built before the distribution, but kept out of lib/ and of the command's code. -->
+    <!-- The tap and the plugins: built before the distribution, but kept off the class path. -->
+    <dependency>
+      <groupId>io.weir</groupId>
+      <artifactId>weir-tap</artifactId>
+      <version>${project.version}</version>
+      <type>pom</type>
+      <scope>test</scope>
+    </dependency>
     <dependency>
       <groupId>io.weir</groupId>
       <artifactId>weir-prometheus</artifactId>

@@ -30,10 +30,24 @@
         <include>README.md</include>
         <include>LICENSE*</include>
         <include>docs/**</include>
+        <include>CONTRIBUTING.md</include>
         <include>deploy/**</include>
+        <include>examples/**</include>
       </includes>
+      <excludes>
+        <exclude>**/target/**</exclude>
+        <exclude>examples/nixl/run</exclude>
+      </excludes>
       <fileMode>0644</fileMode>
       <directoryMode>0755</directoryMode>
+    </fileSet>
+    <fileSet>
+      <directory>${project.parent.basedir}/examples/nixl</directory>
+      <outputDirectory>examples/nixl</outputDirectory>
+      <includes>
+        <include>run</include>
+      </includes>
+      <fileMode>0755</fileMode>
     </fileSet>
   </fileSets>
 </assembly>

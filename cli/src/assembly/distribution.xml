@@ -14,16 +14,39 @@
       <outputDirectory>bin</outputDirectory>
       <fileMode>0755</fileMode>
     </fileSet>
+    <!-- Absent where the build had no C compiler. -->
+    <fileSet>
+      <directory>${project.parent.basedir}/native/tap/target/lib</directory>
+      <outputDirectory>lib</outputDirectory>
+      <includes>
+        <include>*.so</include>
+      </includes>
+    </fileSet>
   </fileSets>
 
   <dependencySets>
     <dependencySet>
       <outputDirectory>lib</outputDirectory>
     </dependencySet>
+    <!-- The command has these in lib/, but an application that uses plugins/ has only the core. -->
+    <dependencySet>
+      <outputDirectory>plugins/prometheus</outputDirectory>
+      <includes>
+        <include>io.weir:weir-nixl</include>
+        <include>io.weir:weir-native</include>
+        <include>net.java.dev.jna:jna</include>
+      </includes>
+    </dependencySet>
+    <dependencySet>
+      <outputDirectory>plugins/doca</outputDirectory>
+      <includes>
+        <include>io.weir:weir-native</include>
+        <include>net.java.dev.jna:jna</include>
+      </includes>
+    </dependencySet>
   </dependencySets>
 
-  <!-- One set a folder: its modules and what they need at run time, less all that weir-cli brings.
-       That loads from lib/; a second copy of JNA would mean a second DOCA context. -->
+  <!-- One set a folder: its modules and what they need at run time, less all that weir-cli brings. -->
   <moduleSets>
     <!-- prometheus_mp serves through the Prometheus exporter, so the two share a class loader. -->
     <moduleSet>

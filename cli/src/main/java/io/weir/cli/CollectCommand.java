@@ -107,7 +107,7 @@ final class CollectCommand implements Callable<Integer>, ExportOptions.OwnSettin
         + ". ";
   }
 
-  private static String destinations(ExporterHost host) {
+  static String destinations(ExporterHost host) {
     List<ExporterStatus> exporters = host.status().exporters();
     return exporters.isEmpty()
         ? "no exporter"

@@ -33,6 +33,8 @@ import picocli.CommandLine.ScopeType;
     footer = "%nNew here? Run: weir demo",
     subcommands = {
       DemoCommand.class,
+      RunCommand.class,
+      TapCommand.class,
       CollectCommand.class,
       InspectCommand.class,
       TopCommand.class,
@@ -63,7 +65,9 @@ public final class Main {
     System.setProperty("java.util.logging.manager", Messages.class.getName());
     PrintWriter err = Streams.err();
     Messages.sendTo(err);
-    System.exit(run(Streams.out(), err, args));
+    int code = run(Streams.out(), err, args);
+    Launcher.exiting(code);
+    System.exit(code);
   }
 
   /** Runs the command in this JVM, and returns its exit code. */

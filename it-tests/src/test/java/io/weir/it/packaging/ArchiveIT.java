@@ -3,13 +3,17 @@ package io.weir.it.packaging;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.weir.testing.Child;
+import io.weir.testing.DocaDouble;
 import io.weir.testing.MavenRepository;
 import io.weir.testing.Project;
+import io.weir.testing.Tap;
 import io.weir.testing.Weir;
+import io.weir.testing.otlp.OtlpReceiver;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -59,14 +63,69 @@ class ArchiveIT {
   }
 
   @Test
-  void pluginsRepeatNothingInLibAndBringNoTestLibrary() throws IOException {
+  void libHoldsNoExportersLibraryAndNothingHoldsATestLibrary() throws IOException {
     List<String> lib = jars("lib");
     List<String> plugins = jars("plugins");
 
-    assertThat(lib).anyMatch(jar -> jar.startsWith("jna-")).doesNotContainAnyElementsOf(plugins);
+    assertThat(lib).anyMatch(jar -> jar.startsWith("jna-"));
     assertThat(lib).noneMatch(jar -> jar.matches(".*(prometheus|opentelemetry).*"));
     assertThat(Stream.concat(lib.stream(), plugins.stream()))
         .noneMatch(jar -> jar.matches(".*(junit|assertj|awaitility|test|jazzer).*"));
+  }
+
+  @Test
+  void pluginsRunInAnApplicationThatHasOnlyTheCore(@TempDir Path work) throws Exception {
+    String version = MavenRepository.version();
+    String classPath = "lib/weir-spi-%s.jar:lib/weir-core-%s.jar".formatted(version, version);
+    List<String> exporters =
+        List.of("prometheus", "prometheus_mp", "buffer", "otlp", "doca", "log");
+    try (var otlp = OtlpReceiver.start(OtlpReceiver.Protocol.HTTP)) {
+      ProcessBuilder command =
+          Child.command(
+              Path.of(System.getProperty("java.home"), "bin/java").toString(),
+              "-Dweir.plugin.dir=plugins",
+              "-Dweir.exporter=" + String.join(",", exporters),
+              "-Dweir.dir=" + work,
+              "-Dweir.multiproc.dir=" + work.resolve("stores"),
+              "-Dweir.prometheus.port=0",
+              "-Dweir.prometheus.local=yes",
+              "-Dweir.start.timeout=2m",
+              "-Dweir.close.timeout=2m");
+      DocaDouble.settings()
+          .forEach((name, it) -> command.command().add("-Dweir." + name + "=" + it));
+      Path probe = Project.file("it-tests/src/test/projects/Probe.java");
+      command.command().addAll(List.of("-cp", classPath, probe.toString()));
+      command.environment().putAll(otlp.environment());
+
+      try (Child application = Child.start(command.directory(home.toFile()))) {
+        application.awaitOutput("serving");
+
+        assertThat(application.out())
+            .contains(exporters.stream().map(name -> "exporter " + name + " RUNNING").toList());
+        assertThat(application.err()).doesNotContain("Skipping");
+        assertThat(otlp.scrape().value("agent_tx_bytes_total")).isEqualTo(4096);
+      }
+    }
+  }
+
+  @Test
+  void manualsLinksHoldAndTheExampleCanRun() throws IOException {
+    Pattern link = Pattern.compile("]\\((?!https?:)([^)#]+)");
+    try (Stream<Path> files = Files.walk(home)) {
+      for (Path page : files.filter(file -> file.toString().endsWith(".md")).toList()) {
+        link.matcher(Files.readString(page))
+            .results()
+            .forEach(found -> assertThat(page.resolveSibling(found.group(1))).exists());
+      }
+    }
+    assertThat(home.resolve("examples/nixl/run")).isExecutable();
+    assertThat(home.resolve("examples/netty/target")).doesNotExist();
+  }
+
+  @Test
+  void carriesTheTap() {
+    assertThat(home.resolve("lib/libweir_tap.so")).hasSameBinaryContentAs(Tap.library());
+    assertThat(home.resolve("lib/libweir_tap_ucx.so")).hasSameBinaryContentAs(Tap.transports());
   }
 
   @Test

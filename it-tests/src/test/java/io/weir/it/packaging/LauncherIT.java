@@ -9,6 +9,7 @@ import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** The distribution's own script. */
@@ -24,6 +25,21 @@ class LauncherIT {
     assertThat(Shell.run(command))
         .containsPattern("UseG1GC += true")
         .containsPattern("InitialHeapSize += 33554432");
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "_JAVA_OPTIONS, -XX:+UseG1GC",
+    "JAVA_TOOL_OPTIONS, -XX:+UnlockExperimentalVMOptions -XX:+UseEpsilonGC",
+    "JDK_JAVA_OPTIONS, @flags",
+    "WEIR_JAVA_OPTS, -XX:VMOptionsFile=flags"
+  })
+  void collectorMayBeChosenInAnyWayThatJavaKnows(String variable, String value) throws Exception {
+    Files.writeString(folder.resolve("flags"), "-XX:+UseParallelGC\n");
+    ProcessBuilder command = Weir.command("--version").directory(folder.toFile());
+    command.environment().put(variable, value);
+
+    assertThat(Shell.run(command)).contains("weir ");
   }
 
   @Test
