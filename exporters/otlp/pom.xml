@@ -16,6 +16,7 @@
 
   <properties>
     <module.name>io.weir.exporter.otlp</module.name>
+    <okhttp.version>5.5.1</okhttp.version>
   </properties>
 
   <dependencies>
@@ -26,6 +27,13 @@
     <dependency>
       <groupId>io.opentelemetry</groupId>
       <artifactId>opentelemetry-exporter-otlp</artifactId>
+    </dependency>
+    <!-- Optional, so that a host keeps the one OkHttp that its OpenTelemetry brings, 4 or 5. -->
+    <dependency>
+      <groupId>com.squareup.okhttp3</groupId>
+      <artifactId>okhttp-jvm</artifactId>
+      <version>${okhttp.version}</version>
+      <optional>true</optional>
     </dependency>
     <dependency>
       <groupId>io.weir</groupId>
@@ -45,7 +53,7 @@
     <dependency>
       <groupId>com.squareup.okhttp3</groupId>
       <artifactId>okhttp-tls</artifactId>
-      <version>5.5.1</version>
+      <version>${okhttp.version}</version>
       <scope>test</scope>
     </dependency>
   </dependencies>

@@ -1,6 +1,7 @@
 package io.weir.exporter.otlp;
 
 import static java.time.temporal.ChronoUnit.MILLIS;
+import static java.util.stream.Collectors.toMap;
 
 import io.opentelemetry.api.metrics.MeterProvider;
 import io.opentelemetry.exporter.otlp.http.metrics.OtlpHttpMetricExporter;
@@ -10,10 +11,13 @@ import io.opentelemetry.sdk.common.export.RetryPolicy;
 import io.opentelemetry.sdk.metrics.data.MetricData;
 import io.opentelemetry.sdk.metrics.export.MetricExporter;
 import io.weir.spi.Setting;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.concurrent.ExecutionException;
+import okhttp3.Headers;
 
 /** Sends requests with the SDK's own exporters. Exporter thread only. */
 final class Client implements AutoCloseable {
@@ -45,33 +49,36 @@ final class Client implements AutoCloseable {
   private final MetricExporter exporter;
 
   /** Connects to nothing until the first send. The two builders share no interface. */
-  Client(Endpoint endpoint, Credentials credentials, Variables variables) {
+  Client(Endpoint endpoint, Credentials credentials, Variables variables) throws IOException {
+    var tls = new Tls(variables);
+    Headers given = credentials.headers();
+    Map<String, String> headers = given.names().stream().collect(toMap(name -> name, given::get));
     Duration timeout = Duration.ofNanos(Setting.nanos(variables.get(TIMEOUT)));
     if (endpoint.grpc()) {
       var builder =
           OtlpGrpcMetricExporter.builder()
               .setEndpoint(endpoint.url().toString())
-              .setHeaders(credentials::headers)
+              .setHeaders(() -> headers)
               .setCompression(variables.get(COMPRESSION))
               .setTimeout(timeout)
               .setRetryPolicy(RETRY)
               .setMemoryMode(MemoryMode.IMMUTABLE_DATA)
               .setMeterProvider(MeterProvider.noop())
               .setComponentLoader(replies);
-      credentials.configureTls(builder::setTrustedCertificates, builder::setClientTls);
+      tls.configure(builder::setSslContext);
       exporter = builder.build();
     } else {
       var builder =
           OtlpHttpMetricExporter.builder()
               .setEndpoint(endpoint.url().toString())
-              .setHeaders(credentials::headers)
+              .setHeaders(() -> headers)
               .setCompression(variables.get(COMPRESSION))
               .setTimeout(timeout)
               .setRetryPolicy(RETRY)
               .setMemoryMode(MemoryMode.IMMUTABLE_DATA)
               .setMeterProvider(MeterProvider.noop())
               .setComponentLoader(replies);
-      credentials.configureTls(builder::setTrustedCertificates, builder::setClientTls);
+      tls.configure(builder::setSslContext);
       exporter = builder.build();
     }
   }

@@ -4,56 +4,54 @@ import io.weir.exporter.otlp.Variables.Value;
 import io.weir.spi.Setting;
 import io.weir.spi.Text;
 import java.net.URI;
-import java.net.URISyntaxException;
 import java.util.Locale;
-import java.util.Optional;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
+import okhttp3.HttpUrl;
 
 /** Where metrics go, and by which protocol. A bad value is refused: there is no safe fallback. */
-record Endpoint(URI url, boolean grpc) {
+record Endpoint(HttpUrl url, boolean grpc) {
   private static final String HTTP = "http/protobuf";
   private static final String GRPC = "grpc";
   private static final int HTTP_PORT = 4318;
   private static final int GRPC_PORT = 4317;
   private static final String METRICS_PATH = "/v1/metrics";
+  private static final String EXAMPLE =
+      "; expected a URL such as http://collector:4318 or http://[::1]:4318";
 
   private static final Setting<Boolean> INSECURE =
       Setting.bool("otel.exporter.otlp.insecure", false, "No TLS to a gRPC host:port.");
 
-  // URI cannot split a host that has an underscore, as Docker Compose's names do.
-  private static final Pattern URL =
-      Pattern.compile(
-          "(?:(?<scheme>https?)://)?(?<host>[\\w.-]+|\\[[\\w:.]+])(?::(?<port>\\d{1,5}))?"
-              + "(?<path>/[^?#]*)?(?<query>\\?[^#]*)?",
-          Pattern.CASE_INSENSITIVE);
-
   static Endpoint from(Variables variables) {
     boolean grpc = variables.option("protocol").map(Endpoint::isGrpc).orElse(false);
-    Optional<Value> given = variables.option("endpoint");
-    if (given.isEmpty()) {
-      String rest = grpc ? Integer.toString(GRPC_PORT) : HTTP_PORT + METRICS_PATH;
-      return new Endpoint(URI.create("http://localhost:" + rest), grpc);
+    String usual = "http://localhost:" + (grpc ? GRPC_PORT : HTTP_PORT);
+    Value given = variables.option("endpoint").orElse(new Value(usual, "the default"));
+    if (grpc) {
+      HttpUrl url = parse(given, variables.get(INSECURE) ? "http://" : "https://");
+      if (!url.encodedPath().equals("/") || url.query() != null) {
+        throw given.invalid(GRPC + " takes no path or query; remove it, or use " + HTTP);
+      }
+      return new Endpoint(url, grpc);
     }
-    try {
-      return new Endpoint(new URI(url(given.get(), grpc, variables)), grpc);
-    } catch (URISyntaxException e) {
-      throw given.get().invalid("a character of its path or query must be percent-encoded");
+    HttpUrl url = parse(given, "");
+    if (variables.forMetrics("endpoint").isEmpty()) {
+      String path = url.encodedPath().replaceFirst("/+$", "") + METRICS_PATH;
+      url = url.newBuilder().encodedPath(path).build();
     }
+    return new Endpoint(url, grpc);
   }
 
   /** Returns the URL without its query, which may hold a key. */
   URI shown() {
-    return URI.create(url.toString().split("\\?", 2)[0]);
+    String shown = url.newBuilder().query(null).build().uri().toString();
+    return URI.create(grpc ? shown.replaceFirst("/$", "") : shown);
   }
 
   /** Returns what to check when the receiver cannot be reached or does not understand. */
   String advice() {
-    if (url.getRawAuthority().endsWith(":" + (grpc ? HTTP_PORT : GRPC_PORT))) {
+    if (url.port() == (grpc ? HTTP_PORT : GRPC_PORT)) {
       String usual = grpc ? HTTP : GRPC;
       return "That port usually takes " + usual + ": set OTEL_EXPORTER_OTLP_PROTOCOL=" + usual;
     }
-    if (url.getRawPath().endsWith(METRICS_PATH + METRICS_PATH)) {
+    if (url.encodedPath().endsWith(METRICS_PATH + METRICS_PATH)) {
       return "Leave " + METRICS_PATH + " out of OTEL_EXPORTER_OTLP_ENDPOINT";
     }
     return "Check the receiver, OTEL_EXPORTER_OTLP_ENDPOINT and OTEL_EXPORTER_OTLP_PROTOCOL";
@@ -74,40 +72,28 @@ record Endpoint(URI url, boolean grpc) {
     };
   }
 
-  private static String url(Value value, boolean grpc, Variables variables) {
-    Matcher parts = URL.matcher(value.text());
-    if (!parts.matches()) {
-      throw value.invalid(
-          value.text().contains("@")
-              ? "a URL cannot carry credentials; put them in OTEL_EXPORTER_OTLP_HEADERS"
-              : "expected an http or https URL, such as http://collector:"
-                  + (grpc ? GRPC_PORT : HTTP_PORT));
+  private static HttpUrl parse(Value given, String impliedScheme) {
+    String text = given.text().contains("://") ? given.text() : impliedScheme + given.text();
+    if (text.matches("(?s)[^?]*?//[^/?]*@.*")) {
+      throw given.invalid("a URL cannot carry credentials; put them in OTEL_EXPORTER_OTLP_HEADERS");
     }
-    String port = group(parts, "port");
-    if (!port.isEmpty() && (Integer.parseInt(port) < 1 || Integer.parseInt(port) > 65535)) {
-      throw value.invalid("port " + port + " is not from 1 to 65535");
+    if (!text.contains("://")) {
+      throw given.invalid("write http:// or https:// before the host");
     }
-    String authority = parts.group("host") + (port.isEmpty() ? "" : ":" + port);
-    String scheme = group(parts, "scheme").toLowerCase(Locale.ROOT);
-    String path = group(parts, "path");
-    String query = group(parts, "query");
-    if (grpc) {
-      if (path.length() > 1 || !query.isEmpty()) {
-        throw value.invalid(GRPC + " takes no path or query; remove it, or use " + HTTP);
-      }
-      String implied = variables.get(INSECURE) ? "http" : "https";
-      return (scheme.isEmpty() ? implied : scheme) + "://" + authority;
+    HttpUrl url;
+    try {
+      url = HttpUrl.get(text);
+    } catch (IllegalArgumentException e) {
+      // It names the faulty part, and after a colon quotes it.
+      throw given.invalid(String.valueOf(e.getMessage()).split(":", 2)[0] + EXAMPLE);
     }
-    if (scheme.isEmpty()) {
-      throw value.invalid("write http:// or https:// before " + authority);
+    // HttpUrl is as lenient as a browser, and would take an unexpanded $(NODE_IP) or a comment.
+    if (!url.host().matches("[\\w.:-]+")) {
+      throw given.invalid("Invalid URL host" + EXAMPLE);
     }
-    if (variables.forMetrics("endpoint").isEmpty()) {
-      path = path.replaceFirst("/+$", "") + METRICS_PATH;
+    if (text.contains(" ") || url.fragment() != null) {
+      throw given.invalid("a character of its path or query must be percent-encoded");
     }
-    return scheme + "://" + authority + (path.isEmpty() ? "/" : path) + query;
-  }
-
-  private static String group(Matcher parts, String name) {
-    return Optional.ofNullable(parts.group(name)).orElse("");
+    return url;
   }
 }

@@ -56,7 +56,7 @@ final class OtlpExporter implements Exporter {
   private final Client client;
   private @Nullable Instant deliveredUpTo;
 
-  OtlpExporter(ExporterContext context, Variables variables) {
+  OtlpExporter(ExporterContext context, Variables variables) throws IOException {
     this.context = context;
     this.endpoint = Endpoint.from(variables);
     this.credentials = new Credentials(variables, endpoint);

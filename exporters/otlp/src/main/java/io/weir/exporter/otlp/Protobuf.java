@@ -5,8 +5,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.nio.ByteBuffer;
 
 /**
- * Reads the three fields of OTLP's replies, which the SDK leaves undecoded and which do not earn a
- * protobuf runtime. A field that is missing or malformed reads as zero or empty.
+ * Reads the few fields of OTLP's replies, which the SDK leaves undecoded. A field that is missing
+ * or malformed reads as zero or empty.
+ *
+ * <p>A library would harm the host: protobuf-java would compete with the version that the host's
+ * generated code needs, and Wire has no module name.
  */
 final class Protobuf {
   private static final int VARINT = 0;

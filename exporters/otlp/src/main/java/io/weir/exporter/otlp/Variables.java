@@ -13,12 +13,17 @@ import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
 
 /**
- * Reads OpenTelemetry's standard variables. The SDK's autoconfiguration is not used: it sees only
- * the process's own environment, and would run every customiser that the host has for its own SDK.
+ * Reads OpenTelemetry's standard variables. The SDK's autoconfiguration would run every customiser
+ * that the host has for its own SDK, and sees only the process's environment. Its parser alone is
+ * internal, fails on a quoted value, and takes the plus of a Base64 token for a space.
  */
 final class Variables {
-  /** Clean, non-empty text, and the variable or property that gave it. */
-  record Value(String text, String origin) {
+  /** Text that is not blank, and where it was given. */
+  record Value(String raw, String origin) {
+    String text() {
+      return Setting.clean(raw);
+    }
+
     /** Refuses the value without showing it, since it may be a secret. */
     SettingException invalid(String cause) {
       return new SettingException("Invalid " + origin + ": " + cause + ".");
@@ -28,7 +33,7 @@ final class Variables {
     Map<String, String> pairs() {
       Map<String, String> pairs = new LinkedHashMap<>();
       int position = 0;
-      for (String item : text.split("[,\\n]", -1)) {
+      for (String item : text().split("[,\\n]", -1)) {
         position++;
         String[] pair = Setting.clean(item).split("=", 2);
         if (pair.length == 2 && !pair[0].isBlank()) {
@@ -101,8 +106,6 @@ final class Variables {
   }
 
   private static Optional<Value> value(String text, String origin) {
-    return Optional.of(Setting.clean(text))
-        .filter(clean -> !clean.isEmpty())
-        .map(clean -> new Value(clean, origin));
+    return Optional.of(new Value(text, origin)).filter(value -> !value.text().isEmpty());
   }
 }

@@ -48,10 +48,15 @@ class EndpointTest {
       textBlock =
           """
           http/json | http://c              | PROTOCOL: "http/json" is not supported; use http/protobuf or grpc
-          ''        | c:4318                | ENDPOINT: write http:// or https:// before c:4318
-          ''        | tcp://10.0.0.1:4317   | ENDPOINT: expected an http or https URL
-          ''        | http://               | ENDPOINT: expected an http or https URL
-          ''        | http://c:99999        | ENDPOINT: port 99999
+          ''        | c:4318                | ENDPOINT: write http:// or https:// before the host
+          ''        | tcp://10.0.0.1:4317   | ENDPOINT: Expected URL scheme 'http' or 'https'
+          ''        | http://               | ENDPOINT: Invalid URL host
+          ''        | http://[127.0.0.1]:1  | ENDPOINT: Invalid URL host
+          ''        | http://$(NODE_IP):1   | ENDPOINT: Invalid URL host
+          ''        | http://c:1&key=s3cr   | ENDPOINT: Invalid URL port
+          ''        | https://me:s3cr/x@c   | ENDPOINT: Invalid URL port
+          grpc      | me:s3cr@c:1           | ENDPOINT: a URL cannot carry credentials
+          ''        | http://c:99999        | ENDPOINT: Invalid URL port
           ''        | http://c/a b?k=s3cr   | ENDPOINT: a character of its path or query
           ''        | https://me:s3cr@c     | ENDPOINT: a URL cannot carry credentials
           grpc      | http://c/v1/metrics   | ENDPOINT: grpc takes no path

@@ -54,15 +54,15 @@ class TlsTest {
 
   @ParameterizedTest
   @CsvSource({
-    "CERTIFICATE, missing, CERTIFICATE: cannot read",
-    "CERTIFICATE, empty, is empty",
-    "CERTIFICATE, text, does not hold PEM certificates",
-    "CLIENT_KEY, text, PKCS #8",
-    "CLIENT_CERTIFICATE, text, its PEM certificate",
+    "CERTIFICATE, missing, does not exist",
+    "CERTIFICATE, empty, holds no certificate",
+    "CERTIFICATE, text, holds no certificate",
+    "CLIENT_KEY, text, holds no private key",
+    "CLIENT_CERTIFICATE, text, holds no certificate",
     "CLIENT_KEY, unset, CLIENT_CERTIFICATE: it needs OTEL_EXPORTER_OTLP_CLIENT_KEY",
     "CLIENT_CERTIFICATE, unset, CLIENT_KEY: it needs OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE",
-    "CLIENT_KEY, base64, CLIENT_KEY: cannot read",
-    "CLIENT_KEY, inline, not its contents"
+    "CLIENT_KEY, base64, CLIENT_KEY names no file",
+    "CLIENT_KEY, inline, not to its content"
   })
   void badFileIsRefusedAtTheStart(String option, String fault, String message) throws IOException {
     String value =
@@ -79,8 +79,8 @@ class TlsTest {
     try (Rig rig = rig(Protocol.HTTP).with(PREFIX + option, value)) {
       assertThatExceptionOfType(SettingException.class)
           .isThrownBy(rig::exporter)
-          .withMessageContaining(message)
-          .withMessageNotContainingAny("BEGIN", "LS0tLS1CRUdJT");
+          .withMessageContainingAll(PREFIX + option, message)
+          .withMessageNotContainingAny("-----BEGIN", "LS0tLS1CRUdJT");
     }
   }
 

@@ -72,6 +72,9 @@ class VariablesTest {
         "key=s3cret%",
         "key=s3cret%0D%0Aother: 1",
         "key=s3creté",
+        "key=s3cret\u200b",
+        "key=\u201cs3cret\u201d",
+        "key:s3cret=",
         "=s3cret"
       })
   void badHeaderIsRefusedWithoutItsValue(String headers) throws IOException {
