@@ -16,8 +16,12 @@ public final class OtelCollector implements AutoCloseable {
     this.child = child;
   }
 
-  /** Starts one on free loopback ports that forwards to an OTLP/HTTP endpoint. */
-  public static OtelCollector forwardingTo(URI endpoint, Path folder) throws IOException {
+  /**
+   * Starts one on free loopback ports that forwards to an OTLP/HTTP endpoint, with any further
+   * lines of configuration.
+   */
+  public static OtelCollector forwardingTo(URI endpoint, Path folder, String... lines)
+      throws IOException {
     // Its own metrics would take the fixed port 8888.
     String addresses =
         """
@@ -26,7 +30,8 @@ public final class OtelCollector implements AutoCloseable {
         exporters::otlp_http::endpoint: '%s'
         service::telemetry::metrics::level: none
         """
-            .formatted(endpoint);
+                .formatted(endpoint)
+            + String.join("\n", lines);
     Child child =
         Child.start(
             Child.command(

@@ -81,7 +81,7 @@ class ArchitectureTest {
     "jna, com.sun.jna..",
     "nixl, java..",
     "exporter.prometheus, io.prometheus..",
-    "exporter.otlp, [io.opentelemetry|okhttp3]..",
+    "exporter.otlp, [io.opentelemetry|okhttp3|okio]..",
     "exporter.doca, java..",
     "exporter.micrometer, io.micrometer..",
     "exporter.log, java..",

@@ -35,6 +35,12 @@ final class Backlog {
   /** Half of the 4 MiB that a gRPC server takes by default, since sizes are estimates. */
   private static final int BATCH_BYTES = 2 << 20;
 
+  // A receiver that refuses a lone point smaller than this objects to the rate, not the size.
+  private static final int OUTSIZE_BYTES = 16 << 10;
+
+  // The receiver's limit may have been raised, or have been a passing shortage.
+  private static final int EXPORTS_BEFORE_GROWING = 20;
+
   // A retired series may be what makes a request invalid, and would then do so for ever.
   private static final int INVALID_EXPORTS_LIMIT = 3;
 
@@ -48,7 +54,11 @@ final class Backlog {
   private int batchSize;
   private int unanswered;
 
+  private long batchBytes;
+  private long limitBytes = BATCH_BYTES;
+  private int exportsAtThisLimit;
   private int invalidExportsInARow;
+  private boolean halted;
 
   Backlog(AggregationTemporality temporality) {
     this.delta = temporality == AggregationTemporality.DELTA;
@@ -56,6 +66,10 @@ final class Backlog {
 
   /** Adds a snapshot, and returns whether points of retired series had to be given up. */
   boolean add(Snapshot snapshot) {
+    halted = false;
+    if (++exportsAtThisLimit == EXPORTS_BEFORE_GROWING) {
+      limit(2 * limitBytes);
+    }
     invalidExportsInARow = invalid.isEmpty() ? 0 : invalidExportsInARow + 1;
     int retiredLimit = invalidExportsInARow < INVALID_EXPORTS_LIMIT ? RETIRED_LIMIT : 0;
     List<Sample> frozen = take(unanswered);
@@ -75,20 +89,21 @@ final class Backlog {
 
   /** Returns whether there is a batch to send before the next snapshot. */
   boolean hasNext() {
-    return !queue.isEmpty();
+    return !queue.isEmpty() && !halted;
   }
 
   /** Returns the batch to send next. Each method below tells its fate. */
   List<Sample> batch() {
     List<Sample> batch = new ArrayList<>();
     int most = unanswered > 0 ? unanswered : queue.size();
-    long bytes = 0;
+    batchBytes = 0;
     for (Sample sample : queue) {
-      if (batch.size() == most || bytes >= BATCH_BYTES) {
+      long bytes = batchBytes + sample.encodedSize();
+      if (batch.size() == most || (bytes > limitBytes && !batch.isEmpty())) {
         break;
       }
       batch.add(sample);
-      bytes += sample.encodedSize();
+      batchBytes = bytes;
     }
     batchSize = batch.size();
     return batch;
@@ -115,6 +130,26 @@ final class Backlog {
     // The samples behind an unanswered delta continue its series, and must not overtake it.
     invalid.addAll(take(unanswered > 0 ? queue.size() : batchSize));
     unanswered = 0;
+  }
+
+  /** Halves the size of batches, and returns false if the batch is a single point. */
+  boolean shrink() {
+    limit(batchSize > 1 ? batchBytes / 2 : BATCH_BYTES);
+    return batchSize > 1;
+  }
+
+  /** Sets an outsize point aside. If an ordinary one is too large, so is everything else. */
+  void tooLargeAlone() {
+    if (batchBytes < OUTSIZE_BYTES) {
+      halted = true;
+    } else {
+      invalid();
+    }
+  }
+
+  private void limit(long bytes) {
+    limitBytes = Math.min(bytes, BATCH_BYTES);
+    exportsAtThisLimit = 0;
   }
 
   private List<Sample> take(int count) {

@@ -1,111 +1,158 @@
 package io.weir.exporter.otlp;
 
-import static java.time.temporal.ChronoUnit.MILLIS;
-import static java.util.stream.Collectors.toMap;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
-import io.opentelemetry.api.metrics.MeterProvider;
-import io.opentelemetry.exporter.otlp.http.metrics.OtlpHttpMetricExporter;
-import io.opentelemetry.exporter.otlp.metrics.OtlpGrpcMetricExporter;
-import io.opentelemetry.sdk.common.export.MemoryMode;
-import io.opentelemetry.sdk.common.export.RetryPolicy;
-import io.opentelemetry.sdk.metrics.data.MetricData;
-import io.opentelemetry.sdk.metrics.export.MetricExporter;
-import io.weir.spi.Setting;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
-import java.util.Locale;
-import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeoutException;
+import okhttp3.Call;
+import okhttp3.ConnectionPool;
+import okhttp3.ConnectionSpec;
 import okhttp3.Headers;
+import okhttp3.MediaType;
+import okhttp3.OkHttpClient;
+import okhttp3.Protocol;
+import okhttp3.Request;
+import okhttp3.RequestBody;
+import okhttp3.Response;
+import okio.BufferedSink;
 
-/** Sends requests with the SDK's own exporters. Exporter thread only. */
+/**
+ * Sends one request once, by HTTP or gRPC. Exporter thread only.
+ *
+ * <p>The SDK's senders are not used. They follow a redirect with the headers, and hide a reply's
+ * own, which tell a web page from a receiver and say how long to wait.
+ */
 final class Client implements AutoCloseable {
-  private static final Setting<Duration> TIMEOUT =
-      Setting.duration(
-          "otel.exporter.otlp.timeout",
-          "10s",
-          MILLIS,
-          Duration.ZERO,
-          "The limit for one request and its retries; 0 is none.");
-  private static final Setting<String> COMPRESSION =
-      Setting.of(
-          "otel.exporter.otlp.compression",
-          "gzip or none",
-          "none",
-          "How to compress requests.",
-          Client::compression);
+  private static final String GRPC_METHOD =
+      "/opentelemetry.proto.collector.metrics.v1.MetricsService/Export";
 
-  // Under a second in all, where the SDK's default takes eight: the backlog outlasts any outage,
-  // and a dead receiver should not hold up the host's exit.
-  private static final RetryPolicy RETRY =
-      RetryPolicy.builder()
-          .setMaxAttempts(3)
-          .setInitialBackoff(Duration.ofMillis(200))
-          .setBackoffMultiplier(2)
-          .build();
+  private final Endpoint endpoint;
+  private final boolean gzip;
+  private final Request template;
+  private final Tls tls;
+  // A read from a socket ignores an interrupt, so another thread makes the call.
+  private final ExecutorService threads = Executors.newCachedThreadPool(Client::daemon);
+  private OkHttpClient http;
 
-  private final Replies replies = new Replies();
-  private final MetricExporter exporter;
-
-  /** Connects to nothing until the first send. The two builders share no interface. */
-  Client(Endpoint endpoint, Credentials credentials, Variables variables) throws IOException {
-    var tls = new Tls(variables);
-    Headers given = credentials.headers();
-    Map<String, String> headers = given.names().stream().collect(toMap(name -> name, given::get));
-    Duration timeout = Duration.ofNanos(Setting.nanos(variables.get(TIMEOUT)));
-    if (endpoint.grpc()) {
-      var builder =
-          OtlpGrpcMetricExporter.builder()
-              .setEndpoint(endpoint.url().toString())
-              .setHeaders(() -> headers)
-              .setCompression(variables.get(COMPRESSION))
-              .setTimeout(timeout)
-              .setRetryPolicy(RETRY)
-              .setMemoryMode(MemoryMode.IMMUTABLE_DATA)
-              .setMeterProvider(MeterProvider.noop())
-              .setComponentLoader(replies);
-      tls.configure(builder::setSslContext);
-      exporter = builder.build();
-    } else {
-      var builder =
-          OtlpHttpMetricExporter.builder()
-              .setEndpoint(endpoint.url().toString())
-              .setHeaders(() -> headers)
-              .setCompression(variables.get(COMPRESSION))
-              .setTimeout(timeout)
-              .setRetryPolicy(RETRY)
-              .setMemoryMode(MemoryMode.IMMUTABLE_DATA)
-              .setMeterProvider(MeterProvider.noop())
-              .setComponentLoader(replies);
-      tls.configure(builder::setSslContext);
-      exporter = builder.build();
+  /** Connects to nothing until the first send. */
+  Client(Endpoint endpoint, Headers headers, boolean gzip, Tls tls) throws IOException {
+    this.endpoint = endpoint;
+    this.gzip = gzip;
+    this.tls = tls;
+    this.http = newClient();
+    var request = new Request.Builder().url(endpoint.url()).headers(headers);
+    if (headers.get("User-Agent") == null) {
+      request.header("User-Agent", "Weir-OTLP-Exporter-Java");
     }
+    if (endpoint.grpc()) {
+      request.url(endpoint.url().newBuilder().encodedPath(GRPC_METHOD).build());
+      request.header("te", "trailers").header("grpc-accept-encoding", "gzip");
+    }
+    if (gzip) {
+      request.header(endpoint.grpc() ? "grpc-encoding" : "Content-Encoding", "gzip");
+    }
+    this.template = request.build();
   }
 
-  /** Sends one request and waits for its fate, or until interrupted. */
-  Reply send(List<MetricData> metrics) {
+  /** Waits for a message's fate, until a deadline of {@link System#nanoTime} or an interrupt. */
+  Reply send(byte[] message, long deadline) throws IOException {
+    if (endpoint.url().isHttps() && tls.reread()) {
+      http.connectionPool().evictAll();
+      http = newClient();
+    }
+    Call call = http.newCall(template.newBuilder().post(new Body(message)).build());
+    ConnectionPool pool = http.connectionPool();
+    Future<Reply> reply = threads.submit(() -> execute(call, pool));
     try {
-      return replies.of(() -> exporter.export(metrics)).get();
+      return reply.get(deadline - System.nanoTime(), NANOSECONDS);
     } catch (ExecutionException e) {
-      return Reply.of(e);
+      return Replies.failure(Objects.requireNonNullElse(e.getCause(), e));
+    } catch (TimeoutException e) {
+      call.cancel();
+      return Replies.TIMED_OUT;
     } catch (InterruptedException e) {
+      call.cancel();
       Thread.currentThread().interrupt();
       return new Reply(Reply.Outcome.UNANSWERED, "no answer before the deadline for closing", "");
     }
   }
 
-  /** Cancels a request under way, and does not wait. */
   @Override
   public void close() {
-    exporter.shutdown();
+    threads.shutdownNow();
+    http.connectionPool().evictAll();
   }
 
-  private static String compression(String text) {
-    String method = text.toLowerCase(Locale.ROOT);
-    if (!method.equals("gzip") && !method.equals("none")) {
-      throw new IllegalArgumentException();
+  private Reply execute(Call call, ConnectionPool pool) throws IOException {
+    try (Response response = call.execute()) {
+      return endpoint.grpc() ? Replies.grpc(response) : Replies.http(response);
+    } finally {
+      if (call.isCanceled()) {
+        // HTTP/2 would go on using a connection whose far end has vanished.
+        pool.evictAll();
+      }
     }
-    return method;
+  }
+
+  private OkHttpClient newClient() throws IOException {
+    var builder =
+        new OkHttpClient.Builder()
+            .followRedirects(false)
+            .readTimeout(Duration.ZERO)
+            .writeTimeout(Duration.ZERO);
+    if (endpoint.url().isHttps()) {
+      tls.configure(builder);
+    } else {
+      builder.connectionSpecs(List.of(ConnectionSpec.CLEARTEXT));
+      builder.protocols(List.of(endpoint.grpc() ? Protocol.H2_PRIOR_KNOWLEDGE : Protocol.HTTP_1_1));
+    }
+    return builder.build();
+  }
+
+  private static Thread daemon(Runnable task) {
+    var thread = new Thread(task, "weir-otlp-call");
+    thread.setDaemon(true);
+    return thread;
+  }
+
+  private final class Body extends RequestBody {
+    private static final long GRPC_PREFIX_BYTES = 5;
+
+    private final byte[] message;
+
+    Body(byte[] message) {
+      this.message = message;
+    }
+
+    @Override
+    public MediaType contentType() {
+      return MediaType.get(endpoint.grpc() ? "application/grpc" : "application/x-protobuf");
+    }
+
+    @Override
+    public long contentLength() {
+      return message.length + (endpoint.grpc() ? GRPC_PREFIX_BYTES : 0);
+    }
+
+    /** Or OkHttp would resend it unseen, and we must know of each delta that may have counted. */
+    @Override
+    public boolean isOneShot() {
+      return true;
+    }
+
+    @Override
+    public void writeTo(BufferedSink sink) throws IOException {
+      if (endpoint.grpc()) {
+        sink.writeByte(gzip ? 1 : 0).writeInt(message.length);
+      }
+      sink.write(message);
+    }
   }
 }

@@ -5,6 +5,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.stream.Stream;
 import okhttp3.Headers;
 
@@ -17,7 +18,7 @@ final class Credentials {
   private final List<String> secrets = new ArrayList<>();
 
   Credentials(Variables variables, Endpoint endpoint) {
-    headers = variables.option("headers").map(Credentials::parse).orElse(Headers.of());
+    headers = given(variables, endpoint).map(Credentials::parse).orElse(Headers.of());
     for (int i = 0; i < headers.size(); i++) {
       String value = headers.value(i);
       secrets.add(value);
@@ -42,6 +43,23 @@ final class Credentials {
       safe = safe.replace(secret, "***");
     }
     return safe;
+  }
+
+  /** The variables may be those of the host's own SDK, with the key for its own backend. */
+  private static Optional<Value> given(Variables variables, Endpoint endpoint) {
+    Optional<Value> headers = variables.find(Option.HEADERS);
+    Optional<Value> theirs = variables.standard(Option.ENDPOINT.variable());
+    if (headers.isEmpty()
+        || variables.isSet(Option.HEADERS)
+        || theirs.isEmpty()
+        || endpoint.hasHostOf(theirs.get().text())) {
+      return headers;
+    }
+    variables.warn(
+        "%s is not sent to %s, because %s names another host. To send headers there, set %s."
+            .formatted(
+                headers.get().origin(), endpoint, theirs.get().origin(), Option.HEADERS.setting()));
+    return Optional.empty();
   }
 
   private static Headers parse(Value given) {

@@ -4,7 +4,10 @@ import io.weir.exporter.otlp.Variables.Value;
 import io.weir.spi.Setting;
 import io.weir.spi.Text;
 import java.net.URI;
+import java.util.List;
 import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
 import okhttp3.HttpUrl;
 
 /** Where metrics go, and by which protocol. A bad value is refused: there is no safe fallback. */
@@ -21,18 +24,23 @@ record Endpoint(HttpUrl url, boolean grpc) {
       Setting.bool("otel.exporter.otlp.insecure", false, "No TLS to a gRPC host:port.");
 
   static Endpoint from(Variables variables) {
-    boolean grpc = variables.option("protocol").map(Endpoint::isGrpc).orElse(false);
+    boolean grpc = variables.find(Option.PROTOCOL).map(Endpoint::isGrpc).orElse(false);
     String usual = "http://localhost:" + (grpc ? GRPC_PORT : HTTP_PORT);
-    Value given = variables.option("endpoint").orElse(new Value(usual, "the default"));
+    Value given = variables.find(Option.ENDPOINT).orElse(new Value(usual, "the default"));
     if (grpc) {
-      HttpUrl url = parse(given, variables.get(INSECURE) ? "http://" : "https://");
+      boolean insecure = variables.get("OTEL_EXPORTER_OTLP_INSECURE", INSECURE);
+      HttpUrl url = parse(given, insecure ? "http://" : "https://");
       if (!url.encodedPath().equals("/") || url.query() != null) {
         throw given.invalid(GRPC + " takes no path or query; remove it, or use " + HTTP);
       }
       return new Endpoint(url, grpc);
     }
     HttpUrl url = parse(given, "");
-    if (variables.forMetrics("endpoint").isEmpty()) {
+    boolean complete =
+        variables.isSet(Option.ENDPOINT)
+            ? url.encodedPath().endsWith(METRICS_PATH)
+            : variables.exact("OTEL_EXPORTER_OTLP_METRICS_ENDPOINT").isPresent();
+    if (!complete) {
       String path = url.encodedPath().replaceFirst("/+$", "") + METRICS_PATH;
       url = url.newBuilder().encodedPath(path).build();
     }
@@ -49,12 +57,37 @@ record Endpoint(HttpUrl url, boolean grpc) {
   String advice() {
     if (url.port() == (grpc ? HTTP_PORT : GRPC_PORT)) {
       String usual = grpc ? HTTP : GRPC;
-      return "That port usually takes " + usual + ": set OTEL_EXPORTER_OTLP_PROTOCOL=" + usual;
+      return "That port usually takes " + usual + ": set " + Option.PROTOCOL + "=" + usual;
     }
     if (url.encodedPath().endsWith(METRICS_PATH + METRICS_PATH)) {
-      return "Leave " + METRICS_PATH + " out of OTEL_EXPORTER_OTLP_ENDPOINT";
+      return "Leave " + METRICS_PATH + " out of " + Option.ENDPOINT;
     }
-    return "Check the receiver, OTEL_EXPORTER_OTLP_ENDPOINT and OTEL_EXPORTER_OTLP_PROTOCOL";
+    return "Check the receiver, " + Option.ENDPOINT + " and " + Option.PROTOCOL;
+  }
+
+  /**
+   * Returns how to use a proxy that only the environment names. Taking it unasked would divert the
+   * metrics of a host that reaches its receiver directly, and the headers with them.
+   */
+  Optional<String> proxyAdvice(Map<String, String> environment) {
+    List<String> names =
+        environment.entrySet().stream()
+            .filter(v -> v.getKey().matches("(?i)(https?|all)_proxy") && !v.getValue().isBlank())
+            .map(Map.Entry::getKey)
+            .sorted()
+            .toList();
+    String flag = url.scheme() + ".proxy";
+    return names.isEmpty() || System.getProperty(flag + "Host") != null
+        ? Optional.empty()
+        : Optional.of(
+            "Java ignores %s; to use a proxy, start it with -D%sHost=HOST -D%sPort=PORT"
+                .formatted(String.join(" and ", names), flag, flag));
+  }
+
+  /** Returns whether an endpoint, as a user gives one, is on the same host. */
+  boolean hasHostOf(String text) {
+    HttpUrl other = HttpUrl.parse(text.contains("://") ? text : "http://" + text);
+    return other != null && other.host().equals(url.host());
   }
 
   @Override
@@ -75,7 +108,7 @@ record Endpoint(HttpUrl url, boolean grpc) {
   private static HttpUrl parse(Value given, String impliedScheme) {
     String text = given.text().contains("://") ? given.text() : impliedScheme + given.text();
     if (text.matches("(?s)[^?]*?//[^/?]*@.*")) {
-      throw given.invalid("a URL cannot carry credentials; put them in OTEL_EXPORTER_OTLP_HEADERS");
+      throw given.invalid("a URL cannot carry credentials; put them in " + Option.HEADERS);
     }
     if (!text.contains("://")) {
       throw given.invalid("write http:// or https:// before the host");

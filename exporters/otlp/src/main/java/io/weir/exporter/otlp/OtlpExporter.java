@@ -1,73 +1,61 @@
 package io.weir.exporter.otlp;
 
-import static java.time.temporal.ChronoUnit.MILLIS;
+import static io.opentelemetry.sdk.metrics.data.AggregationTemporality.CUMULATIVE;
+import static io.opentelemetry.sdk.metrics.data.AggregationTemporality.DELTA;
 import static java.time.temporal.ChronoUnit.SECONDS;
 
-import io.opentelemetry.sdk.metrics.data.AggregationTemporality;
 import io.weir.exporter.otlp.Reply.Outcome;
 import io.weir.spi.Exporter;
 import io.weir.spi.ExporterContext;
-import io.weir.spi.Setting;
 import io.weir.spi.Snapshot;
 import io.weir.spi.Text;
 import java.io.IOException;
 import java.net.URI;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.Locale;
+import java.util.HashSet;
 import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Pushes each snapshot, and whatever earlier ones left undelivered. It drives the SDK's exporter
- * itself, with no metric reader, because a reader forgets a delta whose export failed and blocks
- * its caller for ten seconds on closing.
+ * Pushes each snapshot, and whatever earlier ones left undelivered. It uses none of the SDK's
+ * metric readers, because a reader forgets a delta whose export failed and blocks its caller for
+ * ten seconds on closing.
  */
 final class OtlpExporter implements Exporter {
-  private static final Setting<Duration> INTERVAL =
-      Setting.duration(
-          "otel.metric.export.interval",
-          "60s",
-          MILLIS,
-          Duration.ofMillis(1),
-          "The pause between two exports.");
-  private static final Setting<AggregationTemporality> TEMPORALITY =
-      Setting.of(
-          "otel.exporter.otlp.temporality.preference",
-          "cumulative, delta or lowmemory",
-          "cumulative",
-          "Whether to send totals or their changes.",
-          OtlpExporter::temporality);
-  private static final Setting<Boolean> EXPONENTIAL =
-      Setting.of(
-          "otel.exporter.otlp.default.histogram.aggregation",
-          "explicit_bucket_histogram or base2_exponential_bucket_histogram",
-          "explicit_bucket_histogram",
-          "Which buckets to send.",
-          OtlpExporter::isExponential);
   private static final int MAX_PROBLEM_LENGTH = 300;
 
   private final ExporterContext context;
+  private final Variables variables;
   private final Endpoint endpoint;
   private final Credentials credentials;
   private final Duration interval;
   private final Translation translation;
   private final Backlog backlog;
+  private final Encoder encoder;
   private final Client client;
+  private final Retries retries;
+  // A receiver's text may differ each time, so warnings are told apart by their remedies.
+  private final Set<String> remediesGiven = new HashSet<>();
   private @Nullable Instant deliveredUpTo;
 
   OtlpExporter(ExporterContext context, Variables variables) throws IOException {
     this.context = context;
+    this.variables = variables;
     this.endpoint = Endpoint.from(variables);
     this.credentials = new Credentials(variables, endpoint);
-    this.interval = variables.get(INTERVAL);
+    this.interval = variables.get(Option.INTERVAL);
     this.translation =
         new Translation(
             Resources.from(variables, context.labels()),
-            variables.get(TEMPORALITY),
-            variables.get(EXPONENTIAL));
+            variables.get(Option.DELTA) ? DELTA : CUMULATIVE,
+            variables.get(Option.EXPONENTIAL));
     this.backlog = new Backlog(translation.temporality());
-    this.client = new Client(endpoint, credentials, variables);
+    boolean gzip = variables.get(Option.GZIP);
+    this.encoder = new Encoder(gzip);
+    this.client = new Client(endpoint, credentials.headers(), gzip, new Tls(variables));
+    this.retries = new Retries(client, variables.get(Option.TIMEOUT));
   }
 
   @Override
@@ -94,7 +82,7 @@ final class OtlpExporter implements Exporter {
       deliveredUpTo = Instant.EPOCH.plusNanos(snapshot.epochNanos()).truncatedTo(SECONDS);
     }
     if (worst.outcome() != Outcome.ACCEPTED) {
-      throw new IOException(explain(worst));
+      throw new IOException("Cannot send metrics to " + explain(worst));
     }
   }
 
@@ -108,12 +96,17 @@ final class OtlpExporter implements Exporter {
   }
 
   /** Sends batches until the receiver takes no more, and returns the worst reply. */
-  private Reply send() {
+  private Reply send() throws IOException {
     Reply worst = Reply.ACCEPTED;
     while (backlog.hasNext()) {
-      Reply reply = client.send(translation.of(backlog.batch()));
+      Reply reply = retries.send(encoder.encode(translation.of(backlog.batch())), this::retrying);
       switch (reply.outcome()) {
-        case ACCEPTED -> backlog.accepted();
+        case ACCEPTED -> {
+          backlog.accepted();
+          if (!reply.problem().isEmpty()) {
+            warnOnce("Sent metrics to ", reply);
+          }
+        }
         case ACCEPTED_IN_PART -> {
           backlog.accepted();
           worst = reply;
@@ -121,6 +114,12 @@ final class OtlpExporter implements Exporter {
         case INVALID -> {
           backlog.invalid();
           worst = reply;
+        }
+        case TOO_LARGE -> {
+          if (!backlog.shrink()) {
+            backlog.tooLargeAlone();
+            worst = reply;
+          }
         }
         case BUSY -> {
           return reply;
@@ -138,35 +137,39 @@ final class OtlpExporter implements Exporter {
     return worst;
   }
 
+  private void retrying(Reply reply) {
+    if (reply.outcome() == Outcome.UNANSWERED) {
+      backlog.unanswered();
+    }
+    if (!reply.pause().isZero()) {
+      warnOnce("Waited to send metrics to ", reply);
+    }
+  }
+
+  private void warnOnce(String lead, Reply reply) {
+    if (remediesGiven.add(reply.remedy())) {
+      context.warn(lead + explain(reply));
+    }
+  }
+
   private String explain(Reply reply) {
     String problem = credentials.redact(reply.problem());
     if (problem.length() > MAX_PROBLEM_LENGTH) {
-      problem = problem.substring(0, MAX_PROBLEM_LENGTH) + "...";
+      problem = Text.cut(problem, MAX_PROBLEM_LENGTH) + "...";
+    }
+    return variables.respell(
+        endpoint + ": " + Text.printable(problem) + ". " + remedy(reply) + ".");
+  }
+
+  private String remedy(Reply reply) {
+    // Prometheus says "invalid temporality and type combination".
+    if (translation.temporality() == DELTA && reply.problem().contains("temporality")) {
+      return "It takes no deltas: set " + Option.DELTA + " to cumulative";
     }
     String remedy = reply.remedy().isEmpty() ? endpoint.advice() : reply.remedy();
-    return "Cannot send metrics to "
-        + endpoint
-        + ": "
-        + Text.printable(problem)
-        + ". "
-        + remedy
-        + ".";
-  }
-
-  private static boolean isExponential(String text) {
-    return switch (text.toLowerCase(Locale.ROOT)) {
-      case "explicit_bucket_histogram" -> false;
-      case "base2_exponential_bucket_histogram" -> true;
-      default -> throw new IllegalArgumentException();
-    };
-  }
-
-  private static AggregationTemporality temporality(String text) {
-    return switch (text.toLowerCase(Locale.ROOT)) {
-      // Low memory keeps asynchronous counters cumulative, and ours are such.
-      case "cumulative", "lowmemory" -> AggregationTemporality.CUMULATIVE;
-      case "delta" -> AggregationTemporality.DELTA;
-      default -> throw new IllegalArgumentException();
-    };
+    return reply.outcome() == Outcome.UNANSWERED
+        ? remedy
+            + endpoint.proxyAdvice(context.settings().environment()).map(". "::concat).orElse("")
+        : remedy;
   }
 }

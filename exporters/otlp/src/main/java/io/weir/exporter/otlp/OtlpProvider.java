@@ -8,11 +8,15 @@ import io.weir.spi.Settings;
 import io.weir.spi.Snapshot;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 
-/** The {@code otlp} exporter, configured by the standard {@code OTEL_*} variables. */
+/**
+ * The {@code otlp} exporter, configured by its settings or the standard {@code OTEL_*} variables.
+ */
 public final class OtlpProvider implements ExporterProvider {
-  private static final Setting<Boolean> DISABLED =
+  private static final String DISABLED = "OTEL_SDK_DISABLED";
+  private static final Setting<Boolean> IS_DISABLED =
       Setting.bool("otel.sdk.disabled", false, "Turns OpenTelemetry off.");
 
   /** For {@link java.util.ServiceLoader}. */
@@ -25,7 +29,7 @@ public final class OtlpProvider implements ExporterProvider {
 
   @Override
   public String description() {
-    return "Pushes metrics over OTLP, by HTTP or gRPC, as the standard OTEL_* variables say.";
+    return "Pushes metrics over OTLP, by HTTP or gRPC, as these settings or the OTEL_* variables say.";
   }
 
   @Override
@@ -34,16 +38,23 @@ public final class OtlpProvider implements ExporterProvider {
   }
 
   @Override
+  public List<Setting<?>> settings() {
+    return Option.ALL.stream().<Setting<?>>map(Option::setting).toList();
+  }
+
+  @Override
   public Optional<String> unavailableReason(Settings settings) {
-    try {
-      ClassLoader loader = OtlpProvider.class.getClassLoader();
-      Class.forName("io.opentelemetry.sdk.common.export.HttpSenderProvider", false, loader);
-      return Optional.empty();
-    } catch (ClassNotFoundException e) {
+    if (!isPresent("io.opentelemetry.sdk.common.export.HttpSenderProvider")) {
       return Optional.of(
           "It needs OpenTelemetry Java 1.59 or later. Raise the version that the host's BOM"
               + " chooses, or load this exporter from a plugin folder.");
     }
+    if (!isPresent("okhttp3.OkHttpClient")) {
+      return Optional.of(
+          "It needs OkHttp, which the host's build excludes. Add com.squareup.okhttp3:okhttp-jvm,"
+              + " or load this exporter from a plugin folder.");
+    }
+    return Optional.empty();
   }
 
   @Override
@@ -53,16 +64,24 @@ public final class OtlpProvider implements ExporterProvider {
       throw new IOException(unavailable.get());
     }
     var variables =
-        new Variables(
-            context.settings().environment(), name -> System.getProperty(name, ""), context::warn);
-    if (variables.get(DISABLED)) {
+        new Variables(context.settings(), name -> System.getProperty(name, ""), context::warn);
+    if (variables.get(DISABLED, IS_DISABLED)) {
       // An operator's off switch is not a failure, so it must not stop a strict host.
-      String origin = variables.find(DISABLED.name()).orElseThrow().origin();
+      String origin = variables.exact(DISABLED).orElseThrow().origin();
       context.warn(origin + " turns the otlp exporter off. Unset it to send metrics.");
       context.connected(false);
       return new Off();
     }
     return new OtlpExporter(context, variables);
+  }
+
+  private static boolean isPresent(String className) {
+    try {
+      Class.forName(className, false, OtlpProvider.class.getClassLoader());
+      return true;
+    } catch (ClassNotFoundException e) {
+      return false;
+    }
   }
 
   private static final class Off implements Exporter {

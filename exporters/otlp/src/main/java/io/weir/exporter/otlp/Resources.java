@@ -24,13 +24,13 @@ final class Resources {
     labels.get(Labels.HOSTNAME).ifPresent(host -> resource.put("host.name", host));
     try {
       variables
-          .find("otel.resource.attributes")
+          .find(Option.ATTRIBUTES)
           .ifPresent(given -> attributes(given).forEach(resource::put));
     } catch (SettingException e) {
       variables.warn(e.getMessage() + " It is ignored.");
     }
-    variables.find("otel.service.name").ifPresent(name -> resource.put(SERVICE_NAME, name.text()));
-    return resource.build();
+    String service = variables.get(Option.SERVICE_NAME);
+    return (service.isEmpty() ? resource : resource.put(SERVICE_NAME, service)).build();
   }
 
   private static Map<String, String> attributes(Variables.Value given) {

@@ -1,7 +1,5 @@
 package io.weir.exporter.otlp;
 
-import static java.util.Comparator.comparingLong;
-
 import io.weir.spi.Descriptor;
 import io.weir.spi.Family;
 import io.weir.spi.FineBuckets;
@@ -11,9 +9,9 @@ import io.weir.spi.ListedTransfer;
 import io.weir.spi.Point;
 import io.weir.spi.Snapshot;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 
 /** A point with all that is sent of it, so that any run of them can make a request. */
 record Sample(
@@ -61,13 +59,13 @@ record Sample(
     return bytes;
   }
 
-  /** In the order of their ends, since Prometheus drops an exemplar older than the last. */
+  /** In the order of the buckets, or Prometheus files them under the wrong ones. */
   private static List<ListedTransfer> slowestOfEachBucket(
       List<ListedTransfer> slowestFirst, Point point) {
     if (slowestFirst.isEmpty()) {
       return List.of();
     }
-    Map<Integer, ListedTransfer> byBucket = new HashMap<>();
+    Map<Integer, ListedTransfer> byBucket = new TreeMap<>();
     for (ListedTransfer transfer : slowestFirst) {
       int bucket = 0;
       while ((double) transfer.micros() > point.histogram().bound(bucket)) {
@@ -78,6 +76,6 @@ record Sample(
         byBucket.putIfAbsent(bucket, transfer);
       }
     }
-    return byBucket.values().stream().sorted(comparingLong(ListedTransfer::endEpochNanos)).toList();
+    return List.copyOf(byBucket.values());
   }
 }

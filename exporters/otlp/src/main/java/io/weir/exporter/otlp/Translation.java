@@ -1,5 +1,6 @@
 package io.weir.exporter.otlp;
 
+import static java.util.Comparator.comparingLong;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toList;
 
@@ -147,7 +148,11 @@ record Translation(Resource resource, AggregationTemporality temporality, boolea
         start(sample),
         sample.endEpochNanos(),
         attributes(sample),
-        map(sample.exemplars(), Translation::exemplar));
+        // They share one series, in which Prometheus drops an exemplar older than the last.
+        sample.exemplars().stream()
+            .sorted(comparingLong(ListedTransfer::endEpochNanos))
+            .map(Translation::exemplar)
+            .toList());
   }
 
   /** A delta that waited out an outage may date from before the clock was set back. */

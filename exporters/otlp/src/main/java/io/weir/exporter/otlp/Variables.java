@@ -2,9 +2,13 @@ package io.weir.exporter.otlp;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.weir.spi.SecretFile;
 import io.weir.spi.Setting;
 import io.weir.spi.SettingException;
+import io.weir.spi.Settings;
 import java.net.URLDecoder;
+import java.nio.file.InvalidPathException;
+import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.Locale;
 import java.util.Map;
@@ -13,9 +17,11 @@ import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
 
 /**
- * Reads OpenTelemetry's standard variables. The SDK's autoconfiguration would run every customiser
- * that the host has for its own SDK, and sees only the process's environment. Its parser alone is
- * internal, fails on a quoted value, and takes the plus of a Base64 token for a space.
+ * Reads the settings, and behind them OpenTelemetry's standard variables.
+ *
+ * <p>The SDK's autoconfiguration would run every customiser that the host has for its own SDK, and
+ * sees only the process's environment. Its parser alone is internal, fails on a quoted value, and
+ * takes the plus of a Base64 token for a space.
  */
 final class Variables {
   /** Text that is not blank, and where it was given. */
@@ -27,6 +33,14 @@ final class Variables {
     /** Refuses the value without showing it, since it may be a secret. */
     SettingException invalid(String cause) {
       return new SettingException("Invalid " + origin + ": " + cause + ".");
+    }
+
+    SecretFile file() {
+      try {
+        return SecretFile.of(origin, Path.of(text()));
+      } catch (InvalidPathException e) {
+        throw invalid("expected the path of a PEM file");
+      }
     }
 
     /** Parses {@code name=value,...} with percent-encoded values. */
@@ -55,50 +69,83 @@ final class Variables {
     }
   }
 
-  private static final String OTLP = "otel.exporter.otlp.";
+  private static final String OTLP = "OTEL_EXPORTER_OTLP_";
+  private static final String OTLP_METRICS = OTLP + "METRICS_";
 
-  private final Map<String, String> environment;
+  private final Settings settings;
   private final UnaryOperator<String> properties;
   private final Consumer<String> warnings;
 
   /** Takes a function that gives a system property, or empty text. */
-  Variables(
-      Map<String, String> environment,
-      UnaryOperator<String> properties,
-      Consumer<String> warnings) {
-    this.environment = environment;
+  Variables(Settings settings, UnaryOperator<String> properties, Consumer<String> warnings) {
+    this.settings = settings;
     this.properties = properties;
     this.warnings = warnings;
   }
 
-  /** Finds the property {@code otel.a.b}, or else the variable {@code OTEL_A_B}. */
-  Optional<Value> find(String name) {
-    String variable = name.toUpperCase(Locale.ROOT).replace('.', '_');
-    return value(properties.apply(name), "property " + name)
-        .or(() -> value(environment.getOrDefault(variable, ""), variable));
+  /** Returns whether it was given as a setting, so that its variable does not count. */
+  boolean isSet(Option<?> option) {
+    return settings.origin(option.setting()).isPresent();
   }
 
-  /** Finds an exporter option as given for metrics. */
-  Optional<Value> forMetrics(String option) {
-    return find(OTLP + "metrics." + option);
-  }
-
-  /** Finds an exporter option as given for metrics, or else for all signals. */
-  Optional<Value> option(String option) {
-    return forMetrics(option).or(() -> find(OTLP + option));
-  }
-
-  /** Reads a setting named as its property; as the specification asks, a bad value only warns. */
-  <T> T get(Setting<T> setting) {
-    String name = setting.name();
-    Optional<Value> value =
-        name.startsWith(OTLP) ? option(name.substring(OTLP.length())) : find(name);
+  /** Finds text for which no default is safe: the setting, or else the variable. */
+  Optional<Value> find(Option<String> option) {
+    String origin = option.setting() + " in " + settings.origin(option.setting()).orElse("");
+    String text;
     try {
-      return value.map(v -> setting.parse(v.text(), v.origin())).orElse(setting.defaultValue());
+      text = settings.require(option.setting());
     } catch (SettingException e) {
-      warn(e.getMessage() + " Using " + setting.defaultText() + ".");
-      return setting.defaultValue();
+      // Text can only be too long, and that message shows its start.
+      throw isSet(option) ? new Value("", origin).invalid("it is too long") : e;
     }
+    return isSet(option) ? value(text, origin) : standard(option.variable());
+  }
+
+  /** Finds a file, unread. */
+  Optional<SecretFile> file(Option<Optional<Path>> option) {
+    return SecretFile.of(settings, option.setting())
+        .or(() -> standard(option.variable()).map(Value::file));
+  }
+
+  /** Reads the setting, or else the variable. */
+  <T> T get(Option<T> option) {
+    return isSet(option)
+        ? settings.get(option.setting())
+        : get(option.variable(), option.setting());
+  }
+
+  /** Reads a variable alone. As the specification asks, a bad value only warns. */
+  <T> T get(String variable, Setting<T> parser) {
+    try {
+      return standard(variable)
+          .map(value -> parser.parse(value.text(), value.origin()))
+          .orElse(parser.defaultValue());
+    } catch (SettingException e) {
+      warn(e.getMessage() + " Using " + parser.defaultText() + ".");
+      return parser.defaultValue();
+    }
+  }
+
+  /** Finds a variable as given for metrics, or else for all signals. */
+  Optional<Value> standard(String variable) {
+    String general = variable.replace(OTLP_METRICS, OTLP);
+    return exact(general.replace(OTLP, OTLP_METRICS)).or(() -> exact(general));
+  }
+
+  /** Finds the property {@code otel.a.b}, or else the variable {@code OTEL_A_B}. */
+  Optional<Value> exact(String variable) {
+    String property = variable.toLowerCase(Locale.ROOT).replace('_', '.');
+    return value(properties.apply(property), "property " + property)
+        .or(() -> value(settings.environment().getOrDefault(variable, ""), variable));
+  }
+
+  /** Names the setting in a message, wherever that overrides the variable that it names. */
+  String respell(String message) {
+    String text = message;
+    for (Option<?> option : Option.ALL) {
+      text = isSet(option) ? text.replace(option.variable(), option.setting().name()) : text;
+    }
+    return text;
   }
 
   void warn(String message) {

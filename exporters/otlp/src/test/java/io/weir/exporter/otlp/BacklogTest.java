@@ -40,7 +40,7 @@ class BacklogTest {
       backlog.add(snapshot.build());
 
       while (backlog.hasNext()) {
-        int fate = round == rounds ? 0 : random.nextInt(4); // Taken, unheard, never seen, busy.
+        int fate = round == rounds ? 0 : random.nextInt(5); // Taken, unheard, lost, busy, large.
         for (Sample sample : backlog.batch()) {
           Point point = sample.point();
           long end = ends.getOrDefault(point.labels(), 0L);
@@ -49,6 +49,10 @@ class BacklogTest {
             ends.put(point.labels(), sample.endEpochNanos());
             received += point.value();
           }
+        }
+        if (fate == 4) {
+          backlog.shrink();
+          continue;
         }
         if (fate != 0) {
           if (fate != 3) {

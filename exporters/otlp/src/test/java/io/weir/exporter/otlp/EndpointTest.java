@@ -3,7 +3,9 @@ package io.weir.exporter.otlp;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 
+import io.weir.core.Configuration;
 import io.weir.spi.SettingException;
+import io.weir.spi.Settings;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -89,6 +91,19 @@ class EndpointTest {
         .hasToString("https://c (grpc)");
   }
 
+  @ParameterizedTest
+  @CsvSource({"http://s:1", "http://s:1/", "http://s:1/v1/metrics"})
+  void settingBeatsEveryVariableAndTakesEitherFormOfUrl(String url) {
+    Map<String, String> environment =
+        Map.of(
+            "WEIR_OTLP_ENDPOINT", url,
+            "WEIR_OTLP_PROTOCOL", "http/protobuf",
+            "OTEL_EXPORTER_OTLP_METRICS_ENDPOINT", "http://variable",
+            "OTEL_EXPORTER_OTLP_METRICS_PROTOCOL", "grpc");
+
+    assertThat(endpoint(environment)).hasToString("http://s:1/v1/metrics (http/protobuf)");
+  }
+
   @Test
   void propertyBeatsItsVariableAndMetricsBeatAllSignals() {
     Map<String, String> environment =
@@ -98,12 +113,17 @@ class EndpointTest {
             "otel.exporter.otlp.endpoint", "http://property",
             "otel.exporter.otlp.protocol", "http/protobuf");
 
-    var variables = new Variables(environment, name -> properties.getOrDefault(name, ""), w -> {});
+    var variables =
+        new Variables(settings(environment), name -> properties.getOrDefault(name, ""), w -> {});
 
     assertThat(Endpoint.from(variables)).hasToString("http://property (grpc)");
   }
 
   private static Endpoint endpoint(Map<String, String> environment) {
-    return Endpoint.from(new Variables(environment, name -> "", warning -> {}));
+    return Endpoint.from(new Variables(settings(environment), name -> "", warning -> {}));
+  }
+
+  private static Settings settings(Map<String, String> environment) {
+    return Configuration.of(environment);
   }
 }

@@ -15,6 +15,8 @@ import io.weir.spi.Labels;
 import io.weir.spi.ListedTransfer;
 import io.weir.spi.Snapshot;
 import io.weir.testing.otlp.OtlpReceiver.Protocol;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
@@ -79,7 +81,11 @@ class HistogramsTest {
     try (var rig = new Rig(Protocol.HTTP).with(Rig.HISTOGRAMS, buckets)) {
       rig.exporter().export(snapshot);
 
-      List<Exemplar> exemplars = exemplars(rig);
+      // Prometheus needs classic ones in the order of their values, and the others of their times.
+      List<Exemplar> exemplars = new ArrayList<>(exemplars(rig));
+      if (buckets.isEmpty()) {
+        Collections.reverse(exemplars);
+      }
       assertThat(exemplars).map(Exemplar::getAsDouble).containsExactly(300.0, 5.0);
       assertThat(exemplars).map(Exemplar::getTimeUnixNano).containsExactly(20L, 30L);
       assertThat(exemplars)

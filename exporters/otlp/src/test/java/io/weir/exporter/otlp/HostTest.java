@@ -69,6 +69,31 @@ class HostTest {
   }
 
   @Test
+  void jvmsProxyFlagsReachAReceiverThatIsNotThereDirectly() throws Exception {
+    try (var proxy = OtlpReceiver.start(Protocol.HTTP);
+        var closed = OtlpReceiver.start(Protocol.HTTP)) {
+      closed.stop();
+      List<String> flags =
+          List.of(
+              "-Dweir.close.timeout=2m",
+              "-Dweir.otlp.endpoint=" + closed.endpoint(),
+              "-Dhttp.proxyHost=" + proxy.endpoint().getHost(),
+              "-Dhttp.proxyPort=" + proxy.endpoint().getPort(),
+              "-Dhttp.nonProxyHosts=");
+      ProcessBuilder command = Child.java(flags, Program.class);
+      command.environment().putAll(closed.environment());
+
+      try (Child program = Child.start(command)) {
+        assertThat(program.awaitExit()).as("%s", program).isZero();
+        assertThat(proxy.requests())
+            .as("%s", program)
+            .map(OtlpReceiver.Request::target)
+            .containsOnly(closed.endpoint() + "/v1/metrics");
+      }
+    }
+  }
+
+  @Test
   void hostsGlobalSdkAndOurExporterLeaveEachOtherAlone() throws IOException {
     InMemoryMetricReader reader = InMemoryMetricReader.create();
     Map<String, String> hosts =

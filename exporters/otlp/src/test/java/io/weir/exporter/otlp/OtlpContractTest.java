@@ -63,6 +63,11 @@ class OtlpContractTest {
     }
 
     @Override
+    protected boolean sendsDeltas() {
+      return temporality.equals("delta");
+    }
+
+    @Override
     protected Readings read(Exporter exporter, ExporterContext context) {
       var readings = new Readings();
       receiver.scrape().samples().forEach((s, value) -> readings.add(s.name(), s.labels(), value));

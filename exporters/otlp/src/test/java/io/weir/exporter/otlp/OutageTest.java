@@ -53,7 +53,7 @@ class OutageTest {
     "HTTP, 503, delta, HTTP 503: later",
     "HTTP, 401, delta, HTTP 401: later. Check OTEL_EXPORTER_OTLP_HEADERS",
     "HTTP, 400, delta, HTTP 400: later",
-    "HTTP, 413, delta, HTTP 413: later. Set OTEL_EXPORTER_OTLP_COMPRESSION=gzip",
+    "HTTP, 413, delta, HTTP 413: later. Smaller requests do not help",
     "GRPC, 429, delta, gRPC RESOURCE_EXHAUSTED: later",
     "GRPC, 503, cumulative, gRPC UNAVAILABLE: later"
   })

@@ -47,6 +47,11 @@ final class Rig implements AutoCloseable {
     return this;
   }
 
+  Rig set(String setting, String value) {
+    context.set(setting, value);
+    return this;
+  }
+
   /** Returns the exporter, which the first call creates. */
   Exporter exporter() throws IOException {
     if (exporter == null) {

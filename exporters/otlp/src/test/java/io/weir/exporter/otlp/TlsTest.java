@@ -4,16 +4,24 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 import static org.assertj.core.api.Assertions.assertThatIOException;
+import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import io.weir.spi.SettingException;
+import io.weir.testing.Child;
+import io.weir.testing.Tool;
 import io.weir.testing.otlp.OtlpReceiver;
 import io.weir.testing.otlp.OtlpReceiver.Protocol;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.security.cert.X509Certificate;
 import java.util.Base64;
+import java.util.List;
+import java.util.Map;
+import okhttp3.tls.Certificates;
 import okhttp3.tls.HandshakeCertificates;
 import okhttp3.tls.HeldCertificate;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -84,11 +92,83 @@ class TlsTest {
     }
   }
 
+  @ParameterizedTest
+  @CsvSource({
+    "genrsa -traditional 2048, BEGIN RSA PRIVATE KEY",
+    "ecparam -genkey -name prime256v1, BEGIN EC PRIVATE KEY",
+    "genpkey -algorithm ED25519, BEGIN PRIVATE KEY"
+  })
+  void takesEveryFormOfKeyThatThePrometheusExporterTakes(String recipe, String marker)
+      throws Exception {
+    assumeFalse(openssl("version").matches("(?s)(LibreSSL|OpenSSL 1).*"), "needs OpenSSL 3");
+    String key = openssl(recipe);
+    Files.writeString(folder.resolve("key"), key);
+    String certificate = openssl("req -x509 -key key -subj /CN=client");
+    String both = file(certificate + key);
+
+    try (Rig rig = rig(Protocol.HTTP, Certificates.decodeCertificatePem(certificate))) {
+      rig.set("otlp.client.key", both).set("otlp.client.certificate", both).send(9);
+
+      assertThat(key).contains(marker);
+      assertThat(rig.bytesReceived()).isEqualTo(9);
+    }
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void renewedFilesAreUsedAndDamagedOnesAreNot(Protocol protocol) throws Exception {
+    HeldCertificate stranger = new HeldCertificate.Builder().build();
+    Path trust = Path.of(file(stranger.certificatePem()));
+    Path pair = Path.of(file(stranger.certificatePem() + stranger.privateKeyPkcs8Pem()));
+    try (Rig rig = rig(protocol).with(PREFIX + "CERTIFICATE", trust.toString())) {
+      rig.with(PREFIX + "CLIENT_KEY", pair.toString())
+          .with(PREFIX + "CLIENT_CERTIFICATE", pair.toString());
+      assertThatIOException().isThrownBy(() -> rig.send(1));
+      Files.writeString(trust, AUTHORITY.certificatePem());
+      assertThatIOException().isThrownBy(() -> rig.send(1));
+
+      Files.writeString(pair, LOOPBACK.certificatePem() + LOOPBACK.privateKeyPkcs8Pem());
+      rig.send(1);
+      Files.writeString(trust, "");
+      Files.writeString(pair, LOOPBACK.certificatePem());
+      rig.send(1);
+
+      assertThat(rig.bytesReceived()).isEqualTo(4);
+      assertThat(rig.context.warnings()).hasSize(2).allMatch(text -> text.contains("previous"));
+    }
+  }
+
+  @Test
+  void redirectFromHttpsToHttpIsNotFollowed() throws IOException {
+    try (Rig rig = rig(Protocol.HTTP).with(Rig.HEADERS, "api-key=s3cret");
+        var plain = OtlpReceiver.start(Protocol.HTTP)) {
+      rig.receiver.answer(307, Map.of("Location", plain.endpoint().toString()), "");
+
+      assertThatIOException()
+          .isThrownBy(() -> rig.send(1))
+          .withMessageContaining(plain.endpoint().toString());
+      assertThat(plain.requests()).isEmpty();
+    }
+  }
+
+  private String openssl(String arguments) throws Exception {
+    ProcessBuilder command = Child.command(Tool.OPENSSL.require().toString());
+    command.command().addAll(List.of(arguments.split(" ")));
+    try (Child openssl = Child.start(command.directory(folder.toFile()))) {
+      assertThat(openssl.awaitExit()).as("%s", openssl).isZero();
+      return openssl.out();
+    }
+  }
+
   private Rig rig(Protocol protocol) throws IOException {
+    return rig(protocol, AUTHORITY.certificate());
+  }
+
+  private Rig rig(Protocol protocol, X509Certificate clientsIssuer) throws IOException {
     HandshakeCertificates server =
         new HandshakeCertificates.Builder()
             .heldCertificate(LOOPBACK)
-            .addTrustedCertificate(AUTHORITY.certificate())
+            .addTrustedCertificate(clientsIssuer)
             .build();
     var tls = new OtlpReceiver.Tls(server.keyManager(), server.trustManager());
     return new Rig(OtlpReceiver.start(protocol, tls))

@@ -6,7 +6,9 @@ import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 import static org.assertj.core.api.Assertions.assertThatIOException;
 
 import io.weir.spi.SettingException;
+import io.weir.testing.otlp.OtlpReceiver;
 import io.weir.testing.otlp.OtlpReceiver.Protocol;
+import io.weir.testing.otlp.OtlpReceiver.Request;
 import java.io.IOException;
 import java.time.Duration;
 import org.junit.jupiter.api.Test;
@@ -108,6 +110,69 @@ class VariablesTest {
       assertThatIOException()
           .isThrownBy(() -> rig.send(1))
           .withMessageContaining("*** (***) has expired");
+    }
+  }
+
+  @Test
+  void settingsBeatTheVariablesAndAreWhatAMessageNames() throws Exception {
+    try (var rig =
+            new Rig(Protocol.HTTP).with(HEADERS, "key=variable").with(Rig.TEMPORALITY, "delta");
+        var other = OtlpReceiver.start(Protocol.GRPC)) {
+      rig.set("otlp.endpoint", other.endpoint().toString())
+          .set("otlp.protocol", "grpc")
+          .set("otlp.headers", "key=setting")
+          .set("otlp.temporality", "cumulative")
+          .set("otlp.service.name", "cache")
+          .set("otlp.interval", "5s");
+      rig.send(1);
+      rig.send(2);
+
+      Request request = other.requests().get(1);
+      assertThat(request.headers()).containsEntry("key", "setting");
+      assertThat(Rig.bytesPoint(request).getAsInt()).isEqualTo(3);
+      assertThat(Rig.resource(request)).containsEntry("service.name", "cache");
+      assertThat(rig.exporter().interval(Duration.ZERO)).hasSeconds(5);
+      assertThat(rig.receiver.requests()).isEmpty();
+
+      other.fail(401, "");
+      assertThatIOException().isThrownBy(() -> rig.send(1)).withMessageContaining("otlp.headers");
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource({"https://vendor.invalid, false", "http://127.0.0.1:1, true", "'', true"})
+  void headersOfTheVariablesGoToNoOtherHostThanTheirOwn(String theirs, boolean sent)
+      throws Exception {
+    try (var rig = new Rig(Protocol.HTTP).with(HEADERS, "key=s3cret").with(Rig.ENDPOINT, theirs)) {
+      rig.set("otlp.endpoint", rig.receiver.endpoint().toString()).send(1);
+
+      assertThat(rig.lastRequest().headers().containsKey("key")).isEqualTo(sent);
+      assertThat(rig.context.warnings()).hasSize(sent ? 0 : 1);
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"otlp.headers", "otlp.endpoint", "otlp.client.key"})
+  void overlongSettingIsRefusedWithoutItsValue(String setting) throws IOException {
+    try (var rig = new Rig(Protocol.HTTP).set(setting, "key=s3cret".repeat(1000))) {
+      assertThatExceptionOfType(SettingException.class)
+          .isThrownBy(rig::exporter)
+          .withMessageContaining(setting)
+          .withMessageNotContaining("s3cret");
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"HTTP_PROXY", "https_proxy"})
+  void proxyOfTheEnvironmentIsNamedWithTheJvmsFlags(String variable) throws IOException {
+    try (var rig = new Rig(Protocol.HTTP)) {
+      rig.with(variable, "http://me:s3cret@" + rig.receiver.endpoint().getAuthority());
+      rig.receiver.stop();
+
+      assertThatIOException()
+          .isThrownBy(() -> rig.send(1))
+          .withMessageContainingAll(variable, "-Dhttp.proxyHost=", "-Dhttp.proxyPort=")
+          .withMessageNotContaining("s3cret");
     }
   }
 

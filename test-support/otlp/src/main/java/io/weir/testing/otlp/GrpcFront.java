@@ -1,5 +1,6 @@
 package io.weir.testing.otlp;
 
+import com.google.protobuf.InvalidProtocolBufferException;
 import io.grpc.InsecureServerCredentials;
 import io.grpc.Metadata;
 import io.grpc.Server;
@@ -10,6 +11,7 @@ import io.grpc.ServerServiceDefinition;
 import io.grpc.Status;
 import io.grpc.TlsServerCredentials;
 import io.grpc.netty.shaded.io.grpc.netty.NettyServerBuilder;
+import io.grpc.protobuf.StatusProto;
 import io.grpc.stub.ServerCalls;
 import io.grpc.stub.StreamObserver;
 import io.opentelemetry.proto.collector.metrics.v1.ExportMetricsServiceRequest;
@@ -26,7 +28,7 @@ import java.util.HashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** Serves OTLP/gRPC with grpc-java's own server, and so with its 4 MiB limit on a message. */
+/** Serves OTLP/gRPC with grpc-java's own server, and so with its way of limiting a message. */
 final class GrpcFront
     implements ServerCallHandler<ExportMetricsServiceRequest, ExportMetricsServiceResponse> {
   private final OtlpReceiver receiver;
@@ -39,6 +41,7 @@ final class GrpcFront
       throws IOException {
     Server server =
         NettyServerBuilder.forAddress(address, credentials(tls))
+            .maxInboundMessageSize(receiver.limit())
             .addService(
                 ServerServiceDefinition.builder(MetricsServiceGrpc.SERVICE_NAME)
                     .addMethod(MetricsServiceGrpc.getExportMethod(), new GrpcFront(receiver))
@@ -63,6 +66,8 @@ final class GrpcFront
     for (String name : metadata.keys()) {
       headers.put(name, metadata.get(Metadata.Key.of(name, Metadata.ASCII_STRING_MARSHALLER)));
     }
+    // As grpc-go does, it answers with the request's compression.
+    call.setCompression(headers.getOrDefault("grpc-encoding", "identity"));
     String target = "/" + call.getMethodDescriptor().getFullMethodName();
     return ServerCalls.<ExportMetricsServiceRequest, ExportMetricsServiceResponse>asyncUnaryCall(
             (message, client) ->
@@ -79,16 +84,23 @@ final class GrpcFront
           case 400 -> Status.INVALID_ARGUMENT;
           case 401 -> Status.UNAUTHENTICATED;
           case 404 -> Status.UNIMPLEMENTED;
+          case 409 -> Status.ABORTED;
           case 429 -> Status.RESOURCE_EXHAUSTED;
           case 503 -> Status.UNAVAILABLE;
           case 504 -> Status.DEADLINE_EXCEEDED;
           default -> Status.UNKNOWN;
         };
-    if (status.isOk()) {
-      client.onNext(answer.response());
-      client.onCompleted();
-    } else {
-      client.onError(status.withDescription(answer.error()).asException());
+    try {
+      if (status.isOk()) {
+        client.onNext(ExportMetricsServiceResponse.parseFrom(answer.body()));
+        client.onCompleted();
+      } else {
+        var error = com.google.rpc.Status.parseFrom(answer.body()).toBuilder();
+        client.onError(
+            StatusProto.toStatusException(error.setCode(status.getCode().value()).build()));
+      }
+    } catch (InvalidProtocolBufferException e) {
+      throw new IllegalStateException("Only HTTP can give this answer", e);
     }
   }
 

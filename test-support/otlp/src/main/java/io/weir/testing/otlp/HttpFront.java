@@ -1,6 +1,5 @@
 package io.weir.testing.otlp;
 
-import com.google.rpc.Status;
 import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpServer;
 import com.sun.net.httpserver.HttpsConfigurator;
@@ -31,7 +30,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Serves OTLP/HTTP on every path, so that a test can see which one was asked for. */
 final class HttpFront {
-  private static final String PROTOBUF = "application/x-protobuf";
+  static final String PROTOBUF = "application/x-protobuf";
 
   private HttpFront() {}
 
@@ -55,28 +54,29 @@ final class HttpFront {
         .forEach((name, values) -> headers.put(name.toLowerCase(Locale.ROOT), values.get(0)));
     if (!exchange.getRequestMethod().equals("POST")
         || !PROTOBUF.equals(headers.get("content-type"))) {
-      reply(exchange, 415, new byte[0]);
+      reply(exchange, new Answer(415, Map.of(), new byte[0]));
       return;
     }
-    InputStream body = new ByteArrayInputStream(exchange.getRequestBody().readAllBytes());
+    byte[] bytes = exchange.getRequestBody().readAllBytes();
+    if (bytes.length > receiver.limit()) {
+      reply(exchange, new Answer(413, Map.of(), new byte[0]));
+      return;
+    }
+    InputStream body = new ByteArrayInputStream(bytes);
     boolean gzip = "gzip".equals(headers.get("content-encoding"));
     var message = ExportMetricsServiceRequest.parseFrom(gzip ? new GZIPInputStream(body) : body);
     Optional<Answer> given =
         receiver.receive(new Request(exchange.getRequestURI().toString(), headers, message));
     if (given.isPresent()) {
-      Answer answer = given.get();
-      Status error = Status.newBuilder().setMessage(answer.error()).build();
-      reply(
-          exchange,
-          answer.status(),
-          answer.status() == 200 ? answer.response().toByteArray() : error.toByteArray());
+      reply(exchange, given.get());
     }
   }
 
-  private static void reply(HttpExchange exchange, int status, byte[] body) throws IOException {
+  private static void reply(HttpExchange exchange, Answer answer) throws IOException {
     try (exchange) {
-      exchange.getResponseHeaders().set("Content-Type", PROTOBUF);
-      exchange.sendResponseHeaders(status, body.length == 0 ? -1 : body.length);
+      byte[] body = answer.body();
+      answer.headers().forEach(exchange.getResponseHeaders()::set);
+      exchange.sendResponseHeaders(answer.status(), body.length == 0 ? -1 : body.length);
       exchange.getResponseBody().write(body);
     }
   }

@@ -1,5 +1,13 @@
 package io.weir.testing.otlp;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.protobuf.Any;
+import com.google.protobuf.Duration;
+import com.google.protobuf.Message;
+import com.google.rpc.QuotaFailure;
+import com.google.rpc.RetryInfo;
+import com.google.rpc.Status;
 import io.opentelemetry.proto.collector.metrics.v1.ExportMetricsPartialSuccess;
 import io.opentelemetry.proto.collector.metrics.v1.ExportMetricsServiceRequest;
 import io.opentelemetry.proto.collector.metrics.v1.ExportMetricsServiceResponse;
@@ -42,9 +50,16 @@ public final class OtlpReceiver implements AutoCloseable {
   public record Request(
       String target, Map<String, String> headers, ExportMetricsServiceRequest message) {}
 
-  /** An HTTP status, which gRPC translates, with the text of an error or the body of a success. */
-  record Answer(int status, String error, ExportMetricsServiceResponse response) {
-    static final Answer OK = new Answer(200, "", ExportMetricsServiceResponse.getDefaultInstance());
+  /**
+   * An HTTP reply, which gRPC translates: its body is a success's response or an error's Status.
+   */
+  @SuppressWarnings("ArrayRecordComponent")
+  record Answer(int status, Map<String, String> headers, byte[] body) {
+    static final Answer OK = of(200, ExportMetricsServiceResponse.getDefaultInstance());
+
+    static Answer of(int status, Message body) {
+      return new Answer(status, Map.of("Content-Type", HttpFront.PROTOBUF), body.toByteArray());
+    }
   }
 
   private static final InetAddress LOOPBACK = InetAddress.getLoopbackAddress();
@@ -57,6 +72,7 @@ public final class OtlpReceiver implements AutoCloseable {
   private final Store store = new Store();
   private Optional<Answer> answer = Optional.of(Answer.OK);
   private long accepted;
+  private volatile int limit = 4 << 20;
   // The server, or while stopped a socket that keeps the port from other programs.
   private volatile Closeable portHolder;
 
@@ -105,12 +121,35 @@ public final class OtlpReceiver implements AutoCloseable {
             .setRejectedDataPoints(rejected)
             .setErrorMessage(reason);
     var response = ExportMetricsServiceResponse.newBuilder().setPartialSuccess(part).build();
-    answer = Optional.of(new Answer(200, "", response));
+    answer = Optional.of(Answer.of(200, response));
   }
 
   /** Refuses requests from now on, with this HTTP status or its gRPC counterpart. */
   public synchronized void fail(int status, String reason) {
-    answer = Optional.of(new Answer(status, reason, Answer.OK.response()));
+    answer = Optional.of(Answer.of(status, Status.newBuilder().setMessage(reason).build()));
+  }
+
+  /** Refuses requests from now on, and asks for a pause by Retry-After or by RetryInfo. */
+  public synchronized void throttle(int status, int seconds) {
+    var retry = RetryInfo.newBuilder().setRetryDelay(Duration.newBuilder().setSeconds(seconds));
+    Status error =
+        Status.newBuilder()
+            .addDetails(Any.pack(QuotaFailure.getDefaultInstance()))
+            .addDetails(Any.pack(retry.build()))
+            .build();
+    Map<String, String> headers = Map.of("Retry-After", Integer.toString(seconds));
+    answer = Optional.of(new Answer(status, headers, error.toByteArray()));
+  }
+
+  /** Answers over HTTP from now on as some other kind of server would. */
+  public synchronized void answer(int status, Map<String, String> headers, String body) {
+    answer = Optional.of(new Answer(status, headers, body.getBytes(UTF_8)));
+  }
+
+  /** Refuses larger messages from now on, in place of those above 4 MiB. */
+  public void limit(int bytes) throws IOException {
+    limit = bytes;
+    restart();
   }
 
   /** Reads requests from now on, and neither stores nor ever answers them. */
@@ -154,6 +193,10 @@ public final class OtlpReceiver implements AutoCloseable {
   @Override
   public void close() throws IOException {
     portHolder.close();
+  }
+
+  int limit() {
+    return limit;
   }
 
   /** Returns the answer to give, or none to stall. */
