@@ -57,7 +57,7 @@ static struct agent *enter(const void *self, const struct nixl *nixl) {
 }
 
 /* Also for an agent whose constructor the tap did not see. That one gets no meter. */
-__attribute__((cold, noinline)) static struct agent *meet(const void *self, const void *caller) {
+COLD static struct agent *meet(const void *self, const void *caller) {
   static atomic_flag watching_forks = ATOMIC_FLAG_INIT;
   KEEP_ERRNO;
   if (!atomic_flag_test_and_set(&watching_forks)) {

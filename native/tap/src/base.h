@@ -24,9 +24,13 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 #include <time.h>
 
 #define EXPORT __attribute__((visibility("default")))
+/* A hot function has all that it calls inlined, except what is cold. */
+#define HOT __attribute__((flatten))
+#define COLD __attribute__((cold, noinline))
 #define CALLER __builtin_return_address(0)
 
 /* Any other model may allocate at a thread's first use. */
@@ -44,7 +48,7 @@ static inline void restore_errno(const int *kept) { errno = *kept; }
     if (!atomic_flag_test_and_set(&said)) say(__VA_ARGS__); \
   } while (0)
 
-void say(const char *format, ...) __attribute__((format(printf, 1, 2), cold));
+COLD void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* In microseconds. */
 enum { MILLISECOND = 1000, SECOND = 1000 * MILLISECOND, MINUTE = 60 * SECOND };
@@ -108,6 +112,18 @@ struct text {
   const char *bytes;
   size_t length;
 };
+
+/* Returns the eight bytes from an offset within the text, with zeros past its end. */
+static inline uint64_t word_at(struct text text, size_t at) {
+  uint64_t bytes = 0;
+  if (text.length < sizeof bytes) {
+    for (size_t i = text.length; i-- > at;) bytes = bytes << 8 | (uint8_t)text.bytes[i];
+    return bytes;
+  }
+  size_t from = at + sizeof bytes <= text.length ? at : text.length - sizeof bytes;
+  memcpy(&bytes, text.bytes + from, sizeof bytes);
+  return bytes >> 8 * (at - from);
+}
 
 /* Fills a field with as much of the text as fits, and then with NULs. */
 void copy_text(char *field, size_t size, struct text text);

@@ -163,7 +163,7 @@ static void after_request(struct call call, int status, int operation, uint64_t 
                           struct peer peer, uint64_t route, void **handle, const void *from) {
   struct options options;
   bool known = options_of(call, from, &options);
-  route = known ? mix(mix(peer.hash, route), options.backends) : 0;
+  route = known ? mix(peer.hash, mix(route, options.backends)) : 0;
   struct request request = {link_of_route(call.meter, peer, route), bytes,
                             operation == WRITE ? TX : RX, options.notification};
   if (status == SUCCESS) {
@@ -201,9 +201,9 @@ static int after_make(struct call call, int status, int operation, const void *l
   return status;
 }
 
-int tap_make(void *self, const int *operation, const void *local,
-             const struct vector *local_indices, const void *remote,
-             const struct vector *remote_indices, void **handle, const void *options) {
+HOT int tap_make(void *self, const int *operation, const void *local,
+                 const struct vector *local_indices, const void *remote,
+                 const struct vector *remote_indices, void **handle, const void *options) {
   struct call call = call_on(self, CALLER);
   int status = call.nixl->make(self, operation, local, local_indices, remote, remote_indices,
                                handle, options);
@@ -212,17 +212,17 @@ int tap_make(void *self, const int *operation, const void *local,
   return after_make(call, status, *operation, local, indices, remote, handle, options);
 }
 
-int tap_make_from_spans(void *self, int operation, const void *local, struct span local_indices,
-                        const void *remote, struct span remote_indices, void **handle,
-                        const void *options) {
+HOT int tap_make_from_spans(void *self, int operation, const void *local, struct span local_indices,
+                            const void *remote, struct span remote_indices, void **handle,
+                            const void *options) {
   struct call call = call_on(self, CALLER);
   int status = call.nixl->make_from_spans(self, operation, local, local_indices, remote,
                                           remote_indices, handle, options);
   return after_make(call, status, operation, local, local_indices, remote, handle, options);
 }
 
-int tap_create(void *self, const int *operation, const void *local, const void *remote,
-               const struct string *peer, void **handle, const void *options) {
+HOT int tap_create(void *self, const int *operation, const void *local, const void *remote,
+                   const struct string *peer, void **handle, const void *options) {
   struct call call = call_on(self, CALLER);
   int status = call.nixl->create(self, operation, local, remote, peer, handle, options);
   if (!is_innermost(call)) return status;
@@ -233,7 +233,7 @@ int tap_create(void *self, const int *operation, const void *local, const void *
   return status;
 }
 
-int tap_post(void *self, void *handle, const void *from) {
+HOT int tap_post(void *self, void *handle, const void *from) {
   struct call call = call_on(self, CALLER);
   if (call.meter == NULL) return call.nixl->post(self, handle, from);
   struct options options;
@@ -247,14 +247,14 @@ int tap_post(void *self, void *handle, const void *from) {
   return status;
 }
 
-int tap_poll(void *self, void *handle) {
+HOT int tap_poll(void *self, void *handle) {
   struct call call = call_on(self, CALLER);
   int status = call.nixl->poll(self, handle);
   if (call.meter != NULL) transfer_polled(call.meter, handle, status);
   return status;
 }
 
-int tap_release(void *self, void *handle) {
+HOT int tap_release(void *self, void *handle) {
   struct call call = call_on(self, CALLER);
   int slot = call.meter != NULL ? transfer_releasing(call.meter, handle) : NO_SLOT;
   int status = call.nixl->release(self, handle);

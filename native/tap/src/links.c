@@ -14,14 +14,8 @@ enum { WAYS = 4 };
 
 struct peer peer_named(struct text name) {
   uint64_t hash = name.length;
-  uint64_t chunk = 0;
-  size_t at = 0;
-  for (; at + sizeof chunk <= name.length; at += sizeof chunk) {
-    memcpy(&chunk, name.bytes + at, sizeof chunk);
-    hash = mix(hash, chunk);
-  }
-  for (chunk = 0; at < name.length; at++) chunk = chunk << 8 | (uint8_t)name.bytes[at];
-  return (struct peer){name, mix(mix(hash, chunk), 0)};
+  for (size_t at = 0; at < name.length; at += 8) hash = mix(hash, word_at(name, at));
+  return (struct peer){name, hash};
 }
 
 static word *ways_of(struct links *links, uint64_t route) {
@@ -164,7 +158,7 @@ static unsigned idle_link(struct meter *meter) {
   }
   for (uint64_t i = 0; i < get(&meter->open_used); i++) {
     const struct record *open = &file->open[i];
-    if (get(&open->ticket) != EMPTY) seen_at(seen, meter, get(&open->link), &open->answered);
+    if (get(&open->ticket) > WRITING) seen_at(seen, meter, get(&open->link), &open->answered);
   }
   unsigned idlest = 1;
   for (unsigned i = 2; i < LINKS; i++) {

@@ -56,20 +56,26 @@ void *symbol_in(void *library, const char *symbol) {
   return address;
 }
 
-/* Returns the definition in an object or in what it depends on, unless that is the tap's own. */
-static void *definition_from(int place, const char *symbol) {
-  static const char HERE;
+/* Marks both of the tap's libraries. They may be preloaded twice, from two folders. */
+EXPORT void weir_tap_mark(void) {}
+
+static void *symbol_from(int place, const char *symbol) {
   void *library = open_place(place);
   if (library == NULL) return NULL;
   void *address = symbol_in(library, symbol);
   dlclose(library);
-  return address != NULL && place_of(address) != place_of(&HERE) ? address : NULL;
+  return address;
+}
+
+static void *unless_tap(void *address) {
+  return address != NULL && symbol_from(place_of(address), "weir_tap_mark") == NULL ? address
+                                                                                    : NULL;
 }
 
 static void *any_definition(const char *symbol, bool *guessed) {
   void *first = NULL;
   for (int place = 0, end = place_of(NULL); place < end; place++) {
-    void *address = definition_from(place, symbol);
+    void *address = unless_tap(symbol_from(place, symbol));
     if (first == NULL) first = address;
     *guessed |= address != NULL && address != first;
   }
@@ -78,8 +84,8 @@ static void *any_definition(const char *symbol, bool *guessed) {
 
 void *library_of(const char *symbol, const void *caller, bool *guessed) {
   int from = place_of(caller);
-  void *global = symbol_in(RTLD_NEXT, symbol);
-  void *local = definition_from(from, symbol);
+  void *global = unless_tap(symbol_in(RTLD_NEXT, symbol));
+  void *local = unless_tap(symbol_from(from, symbol));
   /* A global definition comes first, unless it was not yet there when the caller was bound. */
   bool late = local != NULL && place_of(global) > from && place_of(global) > place_of(local);
   void *address = global != NULL && !late ? global : local;

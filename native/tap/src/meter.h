@@ -20,6 +20,7 @@ struct cells {
 /* The first four threads that post or end a transfer get a lane each. The rest share one. */
 struct writer {
   alignas(128) word next_open;    /* where to look first for a free record */
+  uint16_t spare_open;            /* 1 + a record kept as WRITING, which saves claiming the next */
   uint16_t tallies[HOME_TALLIES]; /* for each home tally, 1 + the one that this lane uses */
 };
 
@@ -61,7 +62,7 @@ struct meter {
   int descriptor;
   const struct nixl *nixl;
   word lane_owners[SHARED_LANE];
-  word open_used;
+  word open_used, crowded;
   struct cells cells;
   struct writer writers[LANES];
   struct links links;
@@ -79,7 +80,7 @@ struct meter *meter_open(const struct nixl *nixl, struct text name);
 void meter_close(struct meter *meter);
 /* Lets go of a parent's file without writing to it. */
 void meter_disown(struct meter *meter);
-void turn_off(struct meter *meter, unsigned parts);
+COLD void turn_off(struct meter *meter, unsigned parts);
 
 /* Readers need only a millisecond, and threads must not fight over the word. */
 static inline void note_call(struct meter *meter, uint64_t now) {
@@ -113,7 +114,7 @@ void peer_loaded(struct meter *meter, struct peer peer, const char *transports);
 /* A route is a hash of all that decides the backend, or 0. Returns 0 if the link is not known. */
 uint64_t link_of_route(struct meter *meter, struct peer peer, uint64_t route);
 /* Finds or makes a link, and remembers it for the route. A NULL backend is the likeliest one. */
-uint64_t link_to(struct meter *meter, struct peer peer, const void *backend, uint64_t route);
+COLD uint64_t link_to(struct meter *meter, struct peer peer, const void *backend, uint64_t route);
 
 /* Returns OTHER if the link's place has been given away. */
 static inline uint64_t link_now(const struct meter *meter, uint64_t link) {
@@ -159,7 +160,7 @@ struct post {
 };
 
 void transfer_made(struct meter *meter, const void *handle, const struct request *request);
-void transfer_refused(struct meter *meter, const struct request *request, int status);
+COLD void transfer_refused(struct meter *meter, const struct request *request, int status);
 struct post transfer_posting(struct meter *meter, const void *handle,
                              const struct options *options);
 void transfer_posted(struct meter *meter, struct post post, const struct options *options,
@@ -173,10 +174,11 @@ void transfer_released(struct meter *meter, const void *handle, int slot, int st
 
 unsigned lane_of_thread(struct meter *meter);
 void count_done(struct meter *meter, const struct transfer *transfer, uint64_t now);
-void count_failed(struct meter *meter, const struct transfer *transfer, int status, uint64_t now);
-void count_abandoned(struct meter *meter, const struct transfer *transfer);
+COLD void count_failed(struct meter *meter, const struct transfer *transfer, int status,
+                       uint64_t now);
+COLD void count_abandoned(struct meter *meter, const struct transfer *transfer);
 /* The link may be 0, for an error that is no peer's. */
-void count_error(struct meter *meter, uint64_t link, int status);
+COLD void count_error(struct meter *meter, uint64_t link, int status);
 void count_memory(struct meter *meter, bool deregistered, uint64_t bytes);
 
 /* records.c */

@@ -12,7 +12,9 @@ static void *method(void *library, const char *symbol) {
 
 void nixl_find(struct nixl *nixl, const void *caller) {
   bool guessed = false;
-  void *library = library_of(POLL, caller, &guessed);
+  /* Another preloaded library is least likely to have the first. The second can never change. */
+  void *library = library_of(QUERY_BACKEND, caller, &guessed);
+  if (library == NULL) library = library_of(DESTROY(1), caller, &guessed);
   *nixl = (struct nixl){
       .post = method(library, POST),
       .poll = method(library, POLL),

@@ -56,10 +56,11 @@ static void raise_to(word *at, uint64_t value) {
   }
 }
 
-/* Records are reused before new ones are taken, since a reader reads all that were ever used. */
-void record_open(struct meter *meter, struct transfer *transfer) {
-  word *next = &meter->writers[lane_of_thread(meter)].next_open;
-  uint64_t now = get(&transfer->posted) / 1000;
+/*
+ * Returns 1 + the index of a claimed record, or 0. Records are reused before new ones are taken,
+ * since a reader reads all that were ever used.
+ */
+static uint64_t search_open(struct meter *meter, word *next, uint64_t now) {
   uint64_t index = get(next);
   for (uint64_t probe = 0; probe < PROBES; probe++, index++) {
     uint64_t used = get(&meter->open_used);
@@ -71,15 +72,25 @@ void record_open(struct meter *meter, struct transfer *transfer) {
       index = 0;
     }
     if (claim_open(meter, index, used == OPEN_RECORDS, now)) {
-      fill(&meter->file->open[index], ticket_of(transfer), transfer, 0, 0);
-      put(&transfer->record, index + 1);
       put(next, index);
-      return;
+      return index + 1;
     }
   }
-  put(&transfer->record, 0);
   put(next, index);
   increment(&meter->file->header.unlisted);
+  return 0;
+}
+
+void record_open(struct meter *meter, struct transfer *transfer) {
+  struct writer *writer = &meter->writers[lane_of_thread(meter)];
+  uint64_t place = writer->spare_open;
+  if (place != 0) {
+    writer->spare_open = 0;
+  } else {
+    place = search_open(meter, &writer->next_open, get(&transfer->posted) / 1000);
+  }
+  put(&transfer->record, place);
+  if (place != 0) fill(&meter->file->open[place - 1], ticket_of(transfer), transfer, 0, 0);
 }
 
 static struct record *open_record(struct meter *meter, const struct transfer *transfer) {
@@ -93,9 +104,15 @@ void record_answer(struct meter *meter, const struct transfer *transfer, uint64_
   if (record != NULL) put(&record->answered, now / 1000);
 }
 
+/* Only a leaked record can be taken meanwhile, and that would spoil a listing but no total. */
 void record_close(struct meter *meter, const struct transfer *transfer) {
   struct record *record = open_record(meter, transfer);
-  if (record != NULL) replace(&record->ticket, ticket_of(transfer), EMPTY);
+  if (record == NULL) return;
+  unsigned lane = lane_of_thread(meter);
+  bool keep = lane != SHARED_LANE && meter->writers[lane].spare_open == 0;
+  if (keep) meter->writers[lane].spare_open = (uint16_t)get(&transfer->record);
+  /* Release pairs with claim. */
+  put_release(&record->ticket, keep ? WRITING : EMPTY);
 }
 
 static void enqueue(struct record *queue, word *count, bool shared, const struct transfer *transfer,

@@ -17,7 +17,7 @@ unsigned lane_of_thread(struct meter *meter) {
 }
 
 /* A lane's own tally while it has one to spare, and then the link's, which all lanes share. */
-static unsigned take_tally(struct file *file, unsigned lane, uint64_t link, unsigned home) {
+COLD static unsigned take_tally(struct file *file, unsigned lane, uint64_t link, unsigned home) {
   unsigned first = HOME_TALLIES + lane * LANE_TALLIES;
   for (unsigned i = first + home % 2; i < first + LANE_TALLIES; i += 2) {
     /* Acquire pairs with the release in links.c's clear_tallies. */

@@ -5,12 +5,10 @@
  *             ▲ └─release     │ ▲                     │
  *             └─────ends──────┘ └───release refused───┘
  *
- * A thread changes an entry only after setting BUSY or CLAIMED by compare-and-set, whose acquire
+ * A thread changes an entry only after setting BUSY or CLAIMED, with an acquire that
  * pairs with the release that ended the last change. One that loses goes on without it. So a
  * transfer that two threads see end is counted once, and an entry is not evicted while in use.
  */
-#include <string.h>
-
 #include "meter.h"
 
 enum { OPEN = 1, BUSY = 2, RELEASING = 4 };
@@ -20,14 +18,7 @@ static const uint64_t STILL_POSTING = UINT64_MAX;
 
 static void set_id(struct transfer *transfer, struct text id) {
   for (size_t i = 0; i < ID_WORDS && i * 8 < id.length; i++) {
-    uint64_t chunk = 0;
-    size_t left = id.length - i * 8;
-    if (left >= 8) {
-      memcpy(&chunk, id.bytes + i * 8, 8);
-    } else {
-      while (left-- > 0) chunk = chunk << 8 | (uint8_t)id.bytes[i * 8 + left];
-    }
-    put(&transfer->id[i], chunk);
+    put(&transfer->id[i], word_at(id, i * 8));
   }
   uint64_t length = id.length < UINT8_MAX ? id.length : UINT8_MAX;
   put(&transfer->flags, (get(&transfer->flags) & RX) | length << ID_LENGTH_SHIFT);
@@ -38,6 +29,18 @@ static void describe(struct transfer *transfer, const struct request *request) {
   put(&transfer->bytes, request->bytes);
   put(&transfer->flags, request->direction);
   set_id(transfer, request->id);
+}
+
+/*
+ * Only eviction could take an idle entry from its handle's user, and the table is marked as crowded
+ * long before that starts. Until then, this saves half of the tap's locked instructions.
+ */
+static bool leave_idle(struct meter *meter, int slot, uint64_t key, uint64_t next) {
+  word *at = &meter->transfer_slots[slot];
+  if (get(&meter->crowded)) return replace(at, key, next);
+  if (get_acquire(at) != key) return false;
+  put_release(at, next);
+  return true;
 }
 
 static void abandon(struct meter *meter, const struct transfer *transfer) {
@@ -56,7 +59,7 @@ static bool dispossess(struct meter *meter, int slot, uint64_t held) {
 }
 
 /* For an application that never releases: the handle longest unused goes, unless it may be live. */
-static int evict(struct meter *meter, uint64_t key) {
+COLD static int evict(struct meter *meter, uint64_t key) {
   uint64_t now = get(&meter->file->header.last_call);
   uint64_t oldest = UINT64_MAX;
   uint64_t oldest_held = UNUSED;
@@ -85,6 +88,8 @@ void transfer_made(struct meter *meter, const void *handle, const struct request
     if ((held ^ key) > STATE_BITS || !dispossess(meter, slot, held)) slot = NO_SLOT;
   }
   if (slot == NO_SLOT) slot = slot_claim(slots, key);
+  bool far = slot == NO_SLOT || (uint16_t)(slot - slot_near(key, 0)) >= WINDOW / 4;
+  if (far && !get(&meter->crowded)) put(&meter->crowded, true);
   if (slot == NO_SLOT) slot = evict(meter, key);
   if (slot == NO_SLOT) return;
   struct transfer *transfer = &meter->transfers[slot];
@@ -141,8 +146,7 @@ struct post transfer_posting(struct meter *meter, const void *handle,
                              const struct options *options) {
   struct post post = {.key = key_of(handle), .start = now_nanos()};
   post.slot = slot_find(meter->transfer_slots, post.key);
-  post.opened =
-      post.slot != NO_SLOT && replace(&meter->transfer_slots[post.slot], post.key, post.key | BUSY);
+  post.opened = post.slot != NO_SLOT && leave_idle(meter, post.slot, post.key, post.key | BUSY);
   if (post.opened) begin(meter, post, options);
   return post;
 }
@@ -151,7 +155,9 @@ void transfer_posted(struct meter *meter, struct post post, const struct options
                      int status) {
   uint64_t now = now_nanos();
   note_call(meter, now);
-  if (post.slot != NO_SLOT && !post.opened) {
+  if (post.slot == NO_SLOT) {
+    post.opened = false;
+  } else if (!post.opened) {
     struct transfer *earlier = &meter->transfers[post.slot];
     if (status == REPOST_ACTIVE) {
       count_error(meter, get(&earlier->link), status);
@@ -192,7 +198,7 @@ void transfer_polled(struct meter *meter, const void *handle, int status) {
 int transfer_releasing(struct meter *meter, const void *handle) {
   uint64_t key = key_of(handle);
   int slot = slot_find(meter->transfer_slots, key);
-  if (slot == NO_SLOT || replace(&meter->transfer_slots[slot], key, VACATED)) return NO_SLOT;
+  if (slot == NO_SLOT || leave_idle(meter, slot, key, VACATED)) return NO_SLOT;
   replace(&meter->transfer_slots[slot], key | OPEN, key | OPEN | RELEASING);
   return slot;
 }
