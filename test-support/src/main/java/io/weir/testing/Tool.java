@@ -41,6 +41,9 @@ public enum Tool {
   /** The system's C compiler. */
   C_COMPILER("cc", "install gcc or clang"),
 
+  /** The system's C++ compiler. */
+  CXX_COMPILER("c++", "install g++"),
+
   /** The maker of keys and certificates. */
   OPENSSL("openssl", "install openssl"),
 

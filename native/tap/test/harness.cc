@@ -1,0 +1,209 @@
+#include "harness.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+namespace {
+
+constexpr int SKIPPED = 77;
+constexpr size_t FILE_BYTES = 2696832, LINKS = 50816, TALLIES = 181888;
+
+struct Test {
+  const char *name;
+  void (*run)();
+};
+
+std::vector<Test> &tests() {
+  static std::vector<Test> all;
+  return all;
+}
+
+std::atomic<uint64_t> stoppedAt;
+std::string home, work;
+int errorFile;
+
+} // namespace
+
+extern "C" int clock_gettime(clockid_t clock, timespec *time) noexcept {
+  uint64_t micros = stoppedAt;
+  if (clock != CLOCK_MONOTONIC || micros == 0) {
+    return static_cast<int>(syscall(SYS_clock_gettime, clock, time));
+  }
+  *time = {static_cast<time_t>(micros / 1000000), static_cast<long>(micros % 1000000 * 1000)};
+  return 0;
+}
+
+void passMicros(uint64_t micros) {
+  timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  // From a round number, so that periods of ten seconds fall alike in every run.
+  stoppedAt = (stoppedAt != 0 ? stoppedAt.load() : (now.tv_sec / 10 + 1) * 10000000) + micros;
+}
+
+bool addTest(const char *name, void (*test)()) {
+  tests().push_back({name, test});
+  return true;
+}
+
+void expect(const char *file, int line, const char *what, int64_t actual, int64_t expected) {
+  if (actual != expected)
+    expect(file, line, what, std::to_string(actual), std::to_string(expected));
+}
+
+void expect(const char *file, int line, const char *what, const std::string &actual,
+            const std::string &expected) {
+  if (actual == expected) return;
+  dprintf(1, "%s:%d: %s is %s, not %s\n", file, line, what, actual.c_str(), expected.c_str());
+  _exit(1);
+}
+
+void skip(const char *reason) {
+  dprintf(1, "Skipped a test of the tap: %s\n", reason);
+  _exit(SKIPPED);
+}
+
+std::string folder() { return work; }
+
+std::vector<std::string> files() {
+  std::vector<std::string> paths;
+  DIR *listing = opendir(work.c_str());
+  while (dirent *entry = readdir(listing)) {
+    if (entry->d_name[strspn(entry->d_name, ".")] != '\0') paths.push_back(work + entry->d_name);
+  }
+  closedir(listing);
+  std::sort(paths.begin(), paths.end());
+  return paths;
+}
+
+std::string said() {
+  std::string text(1 << 16, '\0');
+  text.resize(std::max<ssize_t>(0, pread(errorFile, text.data(), text.size(), 0)));
+  return text;
+}
+
+std::string built(const std::string &name) { return home + name; }
+
+int awaitChild(int child) {
+  int status = 0;
+  waitpid(child, &status, 0);
+  return WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status);
+}
+
+TapFile::TapFile(const std::string &file) : path(file) {
+  int descriptor = ::open(path.c_str(), O_RDONLY);
+  EQUAL(lseek(descriptor, 0, SEEK_END), FILE_BYTES);
+  mapped = static_cast<char *>(mmap(nullptr, FILE_BYTES, PROT_READ, MAP_SHARED, descriptor, 0));
+  close(descriptor);
+}
+
+uint64_t TapFile::word(size_t offset) const {
+  return __atomic_load_n(reinterpret_cast<const uint64_t *>(mapped + offset), __ATOMIC_ACQUIRE);
+}
+
+std::string TapFile::text(size_t offset, size_t size) const {
+  return {mapped + offset, strnlen(mapped + offset, size)};
+}
+
+bool TapFile::locked() const {
+  int descriptor = ::open(path.c_str(), O_RDONLY);
+  CHECK(descriptor >= 0);
+  bool held = flock(descriptor, LOCK_SH | LOCK_NB) != 0;
+  close(descriptor);
+  return held;
+}
+
+uint64_t TapFile::lanes(size_t field) const {
+  uint64_t sum = 0;
+  for (size_t lane = 0; lane < 5; lane++) sum += word(4096 + lane * 9344 + field);
+  return sum;
+}
+
+uint64_t TapFile::transfers() const {
+  uint64_t sum = 0;
+  for (size_t field = 128; field < 384; field += 8) sum += lanes(field);
+  return sum;
+}
+
+size_t TapFile::link(const std::string &peer, const std::string &backend) const {
+  for (size_t at = LINKS; at < LINKS + word(LINKS_USED) * 512; at += 512) {
+    if (text(at + 256, 256) == peer && (peer.empty() || text(at + 128, 32) == backend)) return at;
+  }
+  return 0;
+}
+
+uint64_t TapFile::total(size_t link, Tally field, int direction) const {
+  CHECK(link != 0);
+  uint64_t sum = 0;
+  for (size_t i = 0; i < 640; i++) {
+    bool wanted = direction < 0 || static_cast<int>(i % 2) == direction;
+    if (wanted && word(TALLIES + i * 64) == word(link)) sum += word(TALLIES + i * 64 + field);
+  }
+  return sum;
+}
+
+uint64_t TapFile::failures(const std::string &peer, int status) const {
+  CHECK(link(peer) != 0);
+  return word(link(peer) + 32 + 8 * static_cast<size_t>(-status - 1));
+}
+
+std::vector<TapFile::Record> TapFile::records(size_t offset, size_t count) const {
+  std::vector<Record> found;
+  for (size_t at = offset; at < offset + count * 128; at += 128) {
+    uint64_t ticket = word(at);
+    if (ticket <= 1) continue;
+    uint64_t flags = word(at + 48);
+    Record record{text(LINKS + word(at + 8) % 256 * 512 + 256, 256),
+                  {mapped + at + 64, std::min<size_t>(64, flags >> 16)},
+                  word(at + 16),
+                  word(at + 32) - word(at + 24),
+                  word(at + 40),
+                  static_cast<int>(flags % 256),
+                  -static_cast<int>(flags / 256 % 256)};
+    std::atomic_thread_fence(std::memory_order_acquire);
+    if (word(at) == ticket) found.push_back(record);
+  }
+  return found;
+}
+
+// Runs the tests whose names hold the argument.
+int main(int count, char **arguments) {
+  home.assign(arguments[0], strrchr(arguments[0], '/') + 1);
+  int passed = 0;
+  int failed = 0;
+  for (const Test &test : tests()) {
+    if (count > 1 && strstr(test.name, arguments[1]) == nullptr) continue;
+    work = home + "folder.XXXXXX";
+    CHECK(mkdtemp(work.data()) != nullptr);
+    work += '/';
+    errorFile = memfd_create("errors", 0);
+    int child = fork();
+    if (child == 0) {
+      alarm(300);
+      dup2(errorFile, STDERR_FILENO);
+      setenv("WEIR_TAP_DIR", work.c_str(), 1);
+      test.run();
+      exit(0);
+    }
+    int status = awaitChild(child);
+    passed += status == 0 ? 1 : 0;
+    if (status != 0 && status != SKIPPED) {
+      failed++;
+      dprintf(1, "FAILED %s, with status %d\n%s", test.name, status, said().c_str());
+    }
+    close(errorFile);
+    for (const std::string &file : files()) unlink(file.c_str());
+  }
+  dprintf(1, "%d %d\n", passed, failed);
+  return failed == 0 && passed > 0 ? 0 : 1;
+}
