@@ -234,6 +234,8 @@
           <version>3.16.0</version>
           <configuration>
             <showWarnings>true</showWarnings>
+            <!-- Tests share their subject's packages, and run on the class path. -->
+            <useModulePath>false</useModulePath>
           </configuration>
         </plugin>
         <plugin>
@@ -255,6 +257,7 @@
           <version>3.5.6</version>
           <configuration>
             <argLine>-XX:+UseSerialGC "-Djava.io.tmpdir=${test.tmpdir}" ${test.jvm.flags}</argLine>
+            <useModulePath>false</useModulePath>
             <redirectTestOutputToFile>true</redirectTestOutputToFile>
             <systemPropertyVariables>
               <project.root>${maven.multiModuleProjectDirectory}</project.root>
@@ -266,6 +269,7 @@
           <version>3.5.6</version>
           <configuration>
             <argLine>-XX:+UseSerialGC "-Djava.io.tmpdir=${test.tmpdir}" ${test.jvm.flags}</argLine>
+            <useModulePath>false</useModulePath>
             <redirectTestOutputToFile>true</redirectTestOutputToFile>
             <systemPropertyVariables>
               <project.root>${maven.multiModuleProjectDirectory}</project.root>
@@ -291,7 +295,7 @@
             <artifactId>maven-compiler-plugin</artifactId>
             <configuration>
               <compilerArgs>
-                <arg>-Xlint:all,-processing,-try,-serial,-classfile,-path</arg>
+                <arg>-Xlint:all,-exports,-processing,-try,-serial,-classfile,-path</arg>
                 <arg>-Werror</arg>
                 <arg>-XDcompilePolicy=simple</arg>
                 <arg>--should-stop=ifError=FLOW</arg>

@@ -66,6 +66,7 @@
                   <artifact>*:*</artifact>
                   <excludes>
                     <exclude>META-INF/MANIFEST.MF</exclude>
+                    <exclude>module-info.class</exclude>
                     <exclude>META-INF/LICENSE</exclude>
                     <exclude>META-INF/*GPL*</exclude>
                     <exclude>META-INF/AL2.0</exclude>

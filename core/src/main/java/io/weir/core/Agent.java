@@ -1,7 +1,16 @@
 package io.weir.core;
 
 import io.weir.core.Status.State;
+import io.weir.core.internal.aggregate.LabelValues;
+import io.weir.core.internal.config.AgentLabels;
+import io.weir.core.internal.config.CheckedSettings;
+import io.weir.core.internal.config.GivenValue;
+import io.weir.core.internal.config.SettingSources;
+import io.weir.core.internal.host.BackgroundThread;
+import io.weir.core.internal.host.Deadline;
+import io.weir.core.internal.host.ExitHook;
 import io.weir.spi.Labels;
+import io.weir.spi.Problems;
 import io.weir.spi.SettingException;
 import io.weir.spi.Text;
 import java.util.ArrayList;
@@ -11,43 +20,51 @@ import java.util.function.LongSupplier;
 
 /** The life of one agent: it starts the pipeline, the drain and the exporters, and ends them. */
 final class Agent {
-  private final Setup setup;
+  private final CheckedSettings settings;
   private final Labels labels;
   private final State initialState;
   private final Pipeline pipeline;
   private final ExporterHost host;
-  private final DrainThread drainThread;
+  private final BackgroundThread drainThread;
   private final Runnable exitAction;
   private final AtomicBoolean closed = new AtomicBoolean();
 
   private Agent(
-      Setup setup, Labels labels, State state, PeerResolver resolver, LongSupplier clock) {
-    this.setup = setup;
+      Configuration configuration,
+      CheckedSettings settings,
+      Labels labels,
+      State state,
+      PeerResolver resolver,
+      LongSupplier clock) {
+    this.settings = settings;
     this.labels = labels;
     this.initialState = state;
-    this.pipeline = new Pipeline(setup, labels, resolver, clock, state == State.RUNNING);
-    this.host = new ExporterHost(pipeline, pipeline, labels, setup);
-    this.drainThread = new DrainThread(pipeline.drain(), this::watch);
-    this.exitAction = setup.get(CoreSettings.CLOSE_AT_EXIT) ? this::close : host::flush;
+    this.pipeline =
+        new Pipeline(
+            settings, settings.problems(), labels, resolver, clock, state == State.RUNNING);
+    this.host = new ExporterHost(pipeline, pipeline, labels, configuration, settings);
+    this.drainThread = BackgroundThread.draining(pipeline.drain(), this::watch);
+    this.exitAction = settings.get(CoreSettings.CLOSE_AT_EXIT) ? this::closeAtExit : host::flush;
   }
 
   static Agent start(
       String name, Configuration configuration, PeerResolver resolver, LongSupplier clock) {
-    var setup = new Setup(configuration);
+    CheckedSettings settings = configuration.checked(ExporterHost.newProblems());
     if (name.isBlank()) {
-      setup.mistake("The agent's name is blank; give Telemetry.builder a name.");
+      settings.mistake("The agent's name is blank; give Telemetry.builder a name.");
     }
     Labels wanted =
-        CoreSettings.labels(setup)
-            .with(Labels.AGENT_NAME, name.isBlank() ? Addresses.UNKNOWN : name);
-    if (!setup.get(CoreSettings.ENABLE)) {
-      explainOff(name, setup);
-      return idle(setup, wanted, State.OFF, resolver, clock);
+        CoreSettings.labels(settings)
+            .with(Labels.AGENT_NAME, name.isBlank() ? LabelValues.UNKNOWN : name);
+    if (!settings.get(CoreSettings.ENABLE)) {
+      explainOff(name, configuration.sources(), settings.problems());
+      return idle(configuration, settings, wanted, State.OFF, resolver, clock);
     }
     Labels labels = AgentLabels.claim(wanted);
     Agent agent = null;
     try {
-      agent = new Agent(setup, labels, State.RUNNING, resolver, clock);
+      Rehearsal.runOnce();
+      agent = new Agent(configuration, settings, labels, State.RUNNING, resolver, clock);
       agent.run();
       return agent;
     } catch (RuntimeException | LinkageError | OutOfMemoryError e) {
@@ -56,50 +73,53 @@ final class Agent {
       } else {
         agent.close();
       }
-      if (setup.isStrict()) {
+      if (settings.isStrict()) {
         throw e;
       }
       String remedy = e instanceof OutOfMemoryError ? ". A smaller lane.capacity needs less." : "";
-      setup.problems().warn("Telemetry could not start: " + Problems.describe(e) + remedy);
-      return idle(setup, wanted, State.FAILED, resolver, clock);
+      settings.problems().warn("Telemetry could not start: " + Problems.describe(e) + remedy);
+      return idle(configuration, settings, wanted, State.FAILED, resolver, clock);
     }
   }
 
   private static Agent idle(
-      Setup setup, Labels labels, State state, PeerResolver resolver, LongSupplier clock) {
-    var agent = new Agent(setup, labels, state, resolver, clock);
+      Configuration configuration,
+      CheckedSettings settings,
+      Labels labels,
+      State state,
+      PeerResolver resolver,
+      LongSupplier clock) {
+    var agent = new Agent(configuration, settings, labels, state, resolver, clock);
     agent.host.close();
     return agent;
   }
 
   /** The code asked for telemetry by starting it, so whatever else says no is named. */
-  private static void explainOff(String name, Setup setup) {
+  private static void explainOff(String name, SettingSources sources, Problems problems) {
     List<SettingException> passedOver = new ArrayList<>();
-    setup.configuration().read(CoreSettings.ENABLE, passedOver::add);
-    Given given = setup.configuration().candidates(CoreSettings.ENABLE).get(passedOver.size());
-    if (given.source() != Given.Source.CODE) {
+    sources.read(CoreSettings.ENABLE, passedOver::add);
+    GivenValue given = sources.candidates(CoreSettings.ENABLE).get(passedOver.size());
+    if (given.source() != GivenValue.Source.CODE) {
       String message = "Telemetry of agent %s is off because %s is %s. Set %s=y to turn it on.";
-      setup
-          .problems()
-          .warn(
-              message.formatted(
-                  Text.quote(name),
-                  given.origin(),
-                  Text.quote(given.text()),
-                  given.source() == Given.Source.PROPERTY ? given.key() : "WEIR_ENABLE"));
+      problems.warn(
+          message.formatted(
+              Text.quote(name),
+              given.origin(),
+              Text.quote(given.text()),
+              given.source() == GivenValue.Source.PROPERTY ? given.key() : "WEIR_ENABLE"));
     }
   }
 
   private void run() {
     drainThread.start();
-    List<String> names = setup.get(CoreSettings.EXPORTER);
-    boolean rings = names.isEmpty() && setup.get(CoreSettings.DIR).isPresent();
+    List<String> names = settings.get(CoreSettings.EXPORTER);
+    boolean rings = names.isEmpty() && settings.get(CoreSettings.DIR).isPresent();
     host.startNamed(rings ? List.of("buffer") : names);
-    ExitHook.add(exitAction, setup.get(CoreSettings.CLOSE_TIMEOUT));
+    ExitHook.add(exitAction, settings.get(CoreSettings.CLOSE_TIMEOUT));
   }
 
   private void watch() {
-    pipeline.watch(setup.problems());
+    pipeline.watch();
     host.watch();
   }
 
@@ -112,11 +132,18 @@ final class Agent {
   }
 
   Status status() {
-    pipeline.watch(setup.problems());
+    pipeline.watch();
     Status status = host.status();
     return initialState == State.RUNNING
         ? status
         : new Status(initialState, status.exporters(), status.problems());
+  }
+
+  private void closeAtExit() {
+    pipeline.warnOfLateCalls(
+        "A transfer was recorded after the JVM's shutdown hook had closed the agent, and is lost."
+            + " Set close.at.exit=no, and close the agent after the engine has stopped.");
+    close();
   }
 
   /** Every step may be repeated, so a second caller waits with the first and returns with it. */
@@ -134,7 +161,7 @@ final class Agent {
       if (closed.compareAndSet(false, true)) {
         AgentLabels.release(labels);
       }
-      pipeline.watch(setup.problems());
+      pipeline.watch();
       ExitHook.remove(exitAction);
     }
   }

@@ -1,19 +1,20 @@
 package io.weir.core;
 
-import io.weir.core.Given.Source;
+import io.weir.core.internal.config.CheckedSettings;
+import io.weir.core.internal.config.GivenValue;
+import io.weir.core.internal.config.GivenValue.Source;
+import io.weir.core.internal.config.SettingSources;
+import io.weir.spi.Problems;
 import io.weir.spi.Setting;
-import io.weir.spi.SettingException;
 import io.weir.spi.Settings;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Properties;
 import java.util.TreeMap;
-import java.util.function.Consumer;
 import java.util.stream.Stream;
 
 /**
@@ -25,20 +26,17 @@ import java.util.stream.Stream;
  * <p>Read directly, a configuration is strict: a bad value throws.
  */
 public final class Configuration implements Settings {
-  private final Map<String, String> environment;
-  private final List<Given> values;
+  private final SettingSources sources;
   private final List<Setting<?>> declared;
   private final List<Path> pluginFolders;
   private final Optional<ClassLoader> classLoader;
 
   private Configuration(
-      Map<String, String> environment,
-      List<Given> values,
+      SettingSources sources,
       List<Setting<?>> declared,
       List<Path> pluginFolders,
       Optional<ClassLoader> classLoader) {
-    this.environment = environment;
-    this.values = values;
+    this.sources = sources;
     this.declared = declared;
     this.pluginFolders = pluginFolders;
     this.classLoader = classLoader;
@@ -47,11 +45,12 @@ public final class Configuration implements Settings {
   /** Returns this process's environment and system properties, as they are now. */
   public static Configuration system() {
     Properties properties = System.getProperties();
-    List<Given> values = new ArrayList<>();
+    List<GivenValue> values = new ArrayList<>();
     for (String key : properties.stringPropertyNames()) {
-      if (Stream.of(Given.PROPERTY_PREFIX, Given.WEIR_PREFIX, Given.NIXL_PREFIX)
+      if (Stream.of(GivenValue.PROPERTY_PREFIX, GivenValue.WEIR_PREFIX, GivenValue.NIXL_PREFIX)
           .anyMatch(key::startsWith)) {
-        values.add(new Given(Source.PROPERTY, key, properties.getProperty(key, ""), "-D" + key));
+        values.add(
+            new GivenValue(Source.PROPERTY, key, properties.getProperty(key, ""), "-D" + key));
       }
     }
     return of(System.getenv()).plus(values);
@@ -60,7 +59,10 @@ public final class Configuration implements Settings {
   /** Returns only this environment, with no properties. */
   public static Configuration of(Map<String, String> environment) {
     return new Configuration(
-            Map.copyOf(environment), List.of(), List.of(), List.of(), Optional.empty())
+            new SettingSources(Map.copyOf(environment), List.of()),
+            List.of(),
+            List.of(),
+            Optional.empty())
         .plus(variables(environment, Optional.empty()));
   }
 
@@ -71,12 +73,13 @@ public final class Configuration implements Settings {
 
   /** Returns a copy with a value that messages attribute to this origin, such as a flag. */
   public Configuration with(String name, String value, String origin) {
-    return plus(List.of(new Given(Source.CODE, name, Objects.requireNonNull(value, name), origin)));
+    return plus(
+        List.of(new GivenValue(Source.CODE, name, Objects.requireNonNull(value, name), origin)));
   }
 
   /** Returns a copy with a program's own default, which every other source overrides. */
   public Configuration withDefault(String name, String value) {
-    return plus(List.of(new Given(Source.DEFAULT, name, value, "the defaults")));
+    return plus(List.of(new GivenValue(Source.DEFAULT, name, value, "the defaults")));
   }
 
   /** Returns a copy with the variables of a file, by their full names, below the environment. */
@@ -88,27 +91,27 @@ public final class Configuration implements Settings {
    * Returns a copy that takes no setting from this variable, in the environment or a file so far.
    */
   public Configuration withoutVariable(String variable) {
-    return withValues(
-        values.stream()
+    List<GivenValue> kept =
+        sources.values().stream()
             .filter(given -> given.source() == Source.CODE || !given.key().equals(variable))
-            .toList());
+            .toList();
+    return withSources(new SettingSources(environment(), kept));
   }
 
   /** Returns a copy that finds plugins on this loader, in place of the thread's context loader. */
   public Configuration withClassLoader(ClassLoader loader) {
-    return new Configuration(environment, values, declared, pluginFolders, Optional.of(loader));
+    return new Configuration(sources, declared, pluginFolders, Optional.of(loader));
   }
 
   /** Returns a copy that finds plugins in this folder too, before those of {@code plugin.dir}. */
   public Configuration withPluginFolder(Path folder) {
     return new Configuration(
-        environment, values, declared, concat(pluginFolders, List.of(folder)), classLoader);
+        sources, declared, concat(pluginFolders, List.of(folder)), classLoader);
   }
 
   /** Returns a copy that knows settings of the host's own, and so does not call them misspelt. */
   public Configuration declaring(List<Setting<?>> settings) {
-    return new Configuration(
-        environment, values, concat(declared, settings), pluginFolders, classLoader);
+    return new Configuration(sources, concat(declared, settings), pluginFolders, classLoader);
   }
 
   @Override
@@ -118,53 +121,34 @@ public final class Configuration implements Settings {
 
   @Override
   public <T> T require(Setting<T> setting) {
-    return read(
-        setting,
-        bad -> {
-          throw bad;
-        });
+    return sources.require(setting);
   }
 
   @Override
   public Optional<String> origin(Setting<?> setting) {
-    return candidates(setting).stream()
-        .filter(given -> given.source() != Source.DEFAULT)
-        .findFirst()
-        .map(Given::origin);
+    return sources.origin(setting);
   }
 
   @Override
   public Map<String, String> environment() {
-    return environment;
+    return sources.environment();
   }
 
-  /** Returns the first value that parses, or the default. */
-  <T> T read(Setting<T> setting, Consumer<SettingException> onBadValue) {
-    for (Given given : candidates(setting)) {
-      try {
-        return setting.parse(given.isBlank() ? "no" : given.text(), given.origin());
-      } catch (SettingException e) {
-        onBadValue.accept(e);
-      }
-    }
-    return setting.defaultValue();
+  SettingSources sources() {
+    return sources;
   }
 
-  /** Returns the values given for a setting, the winner first. Only enable keeps a blank one. */
-  List<Given> candidates(Setting<?> setting) {
-    boolean keepsBlank = setting.name().equals(CoreSettings.ENABLE.name());
-    return values.stream()
-        .filter(given -> given.name().equals(setting.name()) && !given.isServiceLink())
-        .filter(given -> keepsBlank || !given.isBlank())
-        .toList();
+  /** Returns these settings as the library reads them: a bad value is one of these problems. */
+  CheckedSettings checked(Problems problems) {
+    return new CheckedSettings(sources, CoreSettings.STRICT, problems);
   }
 
-  List<Given> values() {
-    return values;
-  }
-
-  List<Setting<?>> declared() {
-    return declared;
+  /** Returns all that the core, the host and these plugins declare. */
+  List<Setting<?>> known(Plugins plugins) {
+    List<Setting<?>> known = new ArrayList<>(CoreSettings.all());
+    known.addAll(declared);
+    plugins.all().forEach(plugin -> known.addAll(plugin.settings()));
+    return known;
   }
 
   List<Path> pluginFolders() {
@@ -175,20 +159,18 @@ public final class Configuration implements Settings {
     return classLoader;
   }
 
-  /** Within one source the later value wins. */
-  private Configuration plus(List<Given> later) {
-    return withValues(
-        concat(later, values).stream().sorted(Comparator.comparing(Given::source)).toList());
+  private Configuration plus(List<GivenValue> later) {
+    return withSources(sources.plus(later));
   }
 
-  private Configuration withValues(List<Given> values) {
-    return new Configuration(environment, values, declared, pluginFolders, classLoader);
+  private Configuration withSources(SettingSources sources) {
+    return new Configuration(sources, declared, pluginFolders, classLoader);
   }
 
-  private static List<Given> variables(Map<String, String> variables, Optional<String> file) {
+  private static List<GivenValue> variables(Map<String, String> variables, Optional<String> file) {
     return new TreeMap<>(variables)
         .entrySet().stream()
-            .flatMap(entry -> Given.variable(entry.getKey(), entry.getValue(), file).stream())
+            .flatMap(entry -> GivenValue.variable(entry.getKey(), entry.getValue(), file).stream())
             .toList();
   }
 

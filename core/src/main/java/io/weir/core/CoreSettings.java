@@ -3,6 +3,11 @@ package io.weir.core;
 import static java.time.temporal.ChronoUnit.MILLIS;
 import static java.time.temporal.ChronoUnit.SECONDS;
 
+import io.weir.core.internal.config.AgentLabels;
+import io.weir.core.internal.config.BucketBounds;
+import io.weir.core.internal.config.EventFilter;
+import io.weir.core.internal.config.SettingSources;
+import io.weir.spi.EventType;
 import io.weir.spi.Labels;
 import io.weir.spi.Setting;
 import io.weir.spi.Settings;
@@ -13,6 +18,9 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** The settings that the core reads. Each exporter declares its own. */
 public final class CoreSettings {
@@ -25,7 +33,9 @@ public final class CoreSettings {
   public static final Setting<Boolean> ENABLE =
       declare(
           Setting.bool(
-              "enable", true, "Whether the library records at all. An empty value means no."));
+              SettingSources.ENABLE,
+              true,
+              "Whether the library records at all. An empty value means no."));
   public static final Setting<List<String>> EXPORTER =
       declare(
           Setting.list(
@@ -60,11 +70,11 @@ public final class CoreSettings {
       declare(
           Setting.of(
               "histogram.buckets.us",
-              "a comma-separated list of 1 to " + Buckets.MAX_BOUNDS + " rising, positive numbers",
+              "a comma-separated list of 1 to " + BucketBounds.MAX + " rising, positive numbers",
               "10,25,50,100,250,500,1000,2500,5000,10000,25000,50000,100000,250000,500000,1000000,"
                   + "5000000,10000000",
               "The inclusive upper bounds of the time histograms, in microseconds.",
-              Buckets::parse));
+              BucketBounds::parse));
   public static final Setting<Labels> LABELS =
       declare(
           Setting.of(
@@ -163,6 +173,24 @@ public final class CoreSettings {
       declare(
           Setting.integer(
               "peer.cache.size", 4096, 1, 1 << 20, "The addresses cached; the oldest makes room."));
+  public static final Setting<Integer> METRIC_LIMIT =
+      declare(
+          Setting.integer(
+              "metric.limit",
+              2000,
+              1,
+              1 << 20,
+              "The series that each declared metric may have; further label values count under"
+                  + " other."));
+  public static final Setting<Duration> TRANSFER_EXPIRY =
+      declare(
+          Setting.duration(
+              "transfer.expiry",
+              "1h",
+              SECONDS,
+              MILLISECOND,
+              "How long an open transfer may go without progress before it is taken for leaked,"
+                  + " and counted as abandoned."));
   public static final Setting<TransferIds> TRANSFER_IDS = declare(TransferIds.SETTING);
 
   private CoreSettings() {}
@@ -178,6 +206,14 @@ public final class CoreSettings {
     return settings
         .get(LABELS)
         .with(Labels.HOSTNAME, hostname.isEmpty() ? AgentLabels.hostname() : hostname);
+  }
+
+  /** Returns the events that {@code enabled.metrics} chooses. */
+  public static Set<EventType> enabledEvents(Settings settings) {
+    var filter = new EventFilter(settings.get(ENABLED_METRICS));
+    return Stream.of(EventType.values())
+        .filter(filter::enables)
+        .collect(Collectors.toUnmodifiableSet());
   }
 
   private static List<Path> folders(String text) {

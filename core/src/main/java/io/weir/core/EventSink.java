@@ -8,11 +8,22 @@ import org.jspecify.annotations.Nullable;
  * Where an engine reports what it did: a {@link Telemetry} from any thread, or a {@link Recorder}
  * from one.
  *
- * <p>No method blocks, locks, allocates or throws. A call with a negative value, or a null
- * direction or status, is left out whole and counted as rejected. A peer that is null, or that came
- * from another agent, counts as none.
+ * <p>No method blocks, locks or throws, and in a steady state only {@link #begin} allocates. A call
+ * with a negative value, or a null direction or status, is left out whole and counted as rejected.
+ * A peer that is null, or that came from another agent, counts as none.
  */
 public interface EventSink {
+  /**
+   * Begins a transfer, which is in flight, timed and watched from now until it ends, on any thread.
+   * Its handle is all that this allocates.
+   *
+   * <p>For a sink that is not Weir's own, the transfer ends in one call of {@code transfer}, with
+   * the bytes of both directions, or of {@code error}.
+   */
+  default Transfer begin(@Nullable Peer peer, Direction direction) {
+    return RecordedTransfer.beginOn(this, peer, direction);
+  }
+
   /**
    * Records a completed transfer. Times are rounded once, to the nearest microsecond.
    *

@@ -1,9 +1,18 @@
 package io.weir.core;
 
-import io.weir.core.ExporterThread.Environment;
-import io.weir.core.ExporterThread.Flush;
+import io.weir.core.internal.config.CheckedSettings;
+import io.weir.core.internal.config.Spelling;
+import io.weir.core.internal.host.BackgroundThread;
+import io.weir.core.internal.host.Deadline;
+import io.weir.core.internal.host.ExitHook;
+import io.weir.core.internal.host.ExporterThread;
+import io.weir.core.internal.host.ExporterThread.Environment;
+import io.weir.core.internal.host.ExporterThread.Flush;
+import io.weir.core.internal.host.RawEvents;
+import io.weir.core.internal.host.SharedSnapshots;
 import io.weir.spi.Labels;
 import io.weir.spi.Metrics;
+import io.weir.spi.Problems;
 import io.weir.spi.SettingException;
 import io.weir.spi.Snapshot;
 import io.weir.spi.SnapshotSource;
@@ -28,8 +37,11 @@ public final class ExporterHost implements SnapshotSource, AutoCloseable {
   private final long startEpochNanos = Snapshot.now();
   private final List<ExporterThread> exporters = new CopyOnWriteArrayList<>();
   private final Runnable exitAction = this::close;
+  // A Java agent leaves it unstarted, since its drain's thread does the watching.
+  private final BackgroundThread watchThread = BackgroundThread.watching(this::watch);
   private final SnapshotSource source;
-  private final Setup setup;
+  private final Configuration configuration;
+  private final CheckedSettings settings;
   private final Environment environment;
   private final Duration startTimeout;
   private final boolean hidesIds;
@@ -37,19 +49,26 @@ public final class ExporterHost implements SnapshotSource, AutoCloseable {
   // Set under the monitor, so that no exporter is added after close has listed them.
   private volatile @Nullable Deadline closeDeadline;
 
-  ExporterHost(SnapshotSource source, @Nullable Pipeline pipeline, Labels labels, Setup setup) {
+  ExporterHost(
+      SnapshotSource source,
+      @Nullable RawEvents rawEvents,
+      Labels labels,
+      Configuration configuration,
+      CheckedSettings settings) {
     this.source = source;
-    this.setup = setup;
-    this.startTimeout = setup.get(CoreSettings.START_TIMEOUT);
-    this.hidesIds = setup.get(CoreSettings.TRANSFER_IDS) == TransferIds.NONE;
+    this.configuration = configuration;
+    this.settings = settings;
+    this.startTimeout = settings.get(CoreSettings.START_TIMEOUT);
+    this.hidesIds = settings.get(CoreSettings.TRANSFER_IDS) == TransferIds.NONE;
     this.environment =
         new Environment(
-            setup,
-            this,
+            settings,
+            settings.problems(),
+            new SharedSnapshots(this),
             labels,
-            pipeline,
-            setup.get(CoreSettings.RUN_INTERVAL),
-            setup.get(CoreSettings.CLOSE_TIMEOUT));
+            rawEvents,
+            settings.get(CoreSettings.RUN_INTERVAL),
+            settings.get(CoreSettings.CLOSE_TIMEOUT));
   }
 
   /**
@@ -60,10 +79,21 @@ public final class ExporterHost implements SnapshotSource, AutoCloseable {
    * @throws IllegalStateException for an exporter that cannot start, when {@code strict} is set
    */
   public static ExporterHost start(SnapshotSource source, Configuration configuration) {
-    var setup = new Setup(configuration);
-    var host = new ExporterHost(source, null, CoreSettings.labels(setup), setup);
+    return start(source, configuration, newProblems());
+  }
+
+  /**
+   * As {@link #start(SnapshotSource, Configuration)}, for a source that has problems of its own to
+   * report. The host adds its own to them, and shows them all in its status and its snapshots.
+   */
+  public static ExporterHost start(
+      SnapshotSource source, Configuration configuration, Problems problems) {
+    CheckedSettings settings = configuration.checked(problems);
+    var host =
+        new ExporterHost(source, null, CoreSettings.labels(settings), configuration, settings);
     try {
-      host.startNamed(setup.get(CoreSettings.EXPORTER));
+      host.watchThread.start();
+      host.startNamed(settings.get(CoreSettings.EXPORTER));
     } catch (RuntimeException e) {
       host.close();
       throw e;
@@ -72,9 +102,16 @@ public final class ExporterHost implements SnapshotSource, AutoCloseable {
     return host;
   }
 
+  static Problems newProblems() {
+    return new Problems(ExporterHost.class.getPackageName());
+  }
+
   /** Starts exporters side by side, and waits for them together. */
   void startNamed(List<String> names) {
-    Plugins plugins = setup.review();
+    Plugins plugins = Plugins.find(configuration, settings);
+    plugins.problems().forEach(settings.problems()::warn);
+    settings.checkSpelling(configuration.known(plugins), configuration.sources().values());
+    settings.checkGlobs(CoreSettings.ENABLED_METRICS);
     List<ExporterThread> named = new ArrayList<>();
     for (String name : names.stream().map(n -> n.toLowerCase(Locale.ROOT)).distinct().toList()) {
       if (!name.equals(NOP)) {
@@ -87,7 +124,7 @@ public final class ExporterHost implements SnapshotSource, AutoCloseable {
     }
     named.forEach(this::launch);
     Deadline deadline = Deadline.after(startTimeout);
-    named.forEach(exporter -> awaitStart(exporter, deadline, setup.isStrict()));
+    named.forEach(exporter -> awaitStart(exporter, deadline, settings.isStrict()));
   }
 
   private ExporterThread unknown(String name, Plugins plugins) {
@@ -103,10 +140,10 @@ public final class ExporterHost implements SnapshotSource, AutoCloseable {
             "Unknown exporter %s %s; found %s. %s"
                 .formatted(
                     Text.quote(name),
-                    setup.origin(CoreSettings.EXPORTER).map(o -> "in " + o).orElse("by default"),
+                    settings.origin(CoreSettings.EXPORTER).map(o -> "in " + o).orElse("by default"),
                     plugins.names(),
                     remedy));
-    if (setup.isStrict()) {
+    if (settings.isStrict()) {
       throw failure;
     }
     return create(
@@ -137,7 +174,7 @@ public final class ExporterHost implements SnapshotSource, AutoCloseable {
     }
     String message = exporter.startFailureMessage(failure);
     if (!strict) {
-      setup.problems().warn(message);
+      settings.problems().warn(message);
     } else if (failure instanceof SettingException bad) {
       throw bad;
     } else {
@@ -175,7 +212,7 @@ public final class ExporterHost implements SnapshotSource, AutoCloseable {
     Snapshot.Builder snapshot = Snapshot.builder().addAll(values());
     exporters.forEach(exporter -> exporter.appendTo(snapshot));
     return snapshot
-        .add(Metrics.PROBLEMS, environment.labels(), startEpochNanos, setup.problems().count())
+        .add(Metrics.PROBLEMS, environment.labels(), startEpochNanos, settings.problems().count())
         .build();
   }
 
@@ -187,8 +224,8 @@ public final class ExporterHost implements SnapshotSource, AutoCloseable {
   public Status status() {
     return new Status(
         closeDeadline == null ? Status.State.RUNNING : Status.State.CLOSED,
-        exporters.stream().map(ExporterThread::status).toList(),
-        setup.problems().list());
+        exporters.stream().map(ExporterThread::report).map(ExporterStatus::new).toList(),
+        settings.problems().list());
   }
 
   /**
@@ -210,6 +247,7 @@ public final class ExporterHost implements SnapshotSource, AutoCloseable {
     Deadline deadline = beginClose();
     exporters.forEach(ExporterThread::requestClose);
     exporters.forEach(exporter -> exporter.awaitClose(deadline));
+    watchThread.stop(deadline);
     // Last, so that a JVM that exits meanwhile waits in the hook for the same deadline.
     ExitHook.remove(exitAction);
   }

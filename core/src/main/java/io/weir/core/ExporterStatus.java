@@ -1,5 +1,6 @@
 package io.weir.core;
 
+import io.weir.core.internal.host.ExporterHealth;
 import java.net.URI;
 import java.util.Locale;
 import java.util.Optional;
@@ -27,11 +28,11 @@ public final class ExporterStatus {
   private final Optional<String> lastError;
   private final Optional<URI> endpoint;
 
-  ExporterStatus(String name, State state, Optional<String> lastError, Optional<URI> endpoint) {
-    this.name = name;
-    this.state = state;
-    this.lastError = lastError;
-    this.endpoint = endpoint;
+  ExporterStatus(ExporterHealth.Report report) {
+    this.name = report.name();
+    this.state = State.valueOf(report.state().name());
+    this.lastError = report.lastError();
+    this.endpoint = report.endpoint();
   }
 
   /** Returns its name, which is also its {@code exporter} label. */

@@ -1,10 +1,13 @@
 package io.weir.core;
 
+import io.weir.core.internal.aggregate.PeerTotals;
+import io.weir.core.internal.peer.OpenTransfers;
+import io.weir.core.internal.peer.Peers.Lease;
 import io.weir.spi.Text;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A handle to the far side of a connection, held for as long as the connection lives. Any thread
+ * A handle to the far side of a connection or a call, held for as long as that lives. Any thread
  * may use it. All handles with the same backend and name feed one series.
  *
  * <p>A completion may still name a handle that has been closed. It counts in the agent's totals,
@@ -13,26 +16,18 @@ import org.jspecify.annotations.Nullable;
 public final class Peer implements AutoCloseable {
   private final String backend;
   private final String name;
-  private final @Nullable Pipeline owner;
-  private final @Nullable PeerSeries series;
-  private Peers.@Nullable Lease lease;
 
-  Peer(
-      String backend,
-      String name,
-      @Nullable Pipeline owner,
-      @Nullable PeerSeries series,
-      Peers.@Nullable Lease lease) {
+  // All three are null if its agent is off or closed.
+  private final @Nullable Pipeline owner;
+  private final @Nullable Lease lease;
+  private final @Nullable PeerTotals totals;
+
+  Peer(String backend, String name, @Nullable Pipeline owner, @Nullable Lease lease) {
     this.backend = backend;
     this.name = name;
     this.owner = owner;
-    this.series = series;
     this.lease = lease;
-  }
-
-  /** Returns a handle of an agent that is off or closed. */
-  static Peer unmetered(String backend, String address) {
-    return new Peer(backend, Addresses.host(address), null, null, null);
+    this.totals = lease == null ? null : lease.series().totals();
   }
 
   /** Returns the transport, as given to {@link Telemetry#peer}. */
@@ -45,36 +40,47 @@ public final class Peer implements AutoCloseable {
     return name;
   }
 
-  /** Counts a transfer as in flight. Call it before posting, and {@link #end} on every outcome. */
+  /**
+   * Counts a transfer as in flight. Call it before posting, and {@link #end} on every outcome. The
+   * peer's wait is then the time for which none has ended, to within a second. {@link
+   * EventSink#begin} costs more, and knows which transfer is waiting.
+   */
   public void begin() {
-    if (series != null) {
-      series.begin();
+    if (lease != null) {
+      lease.series().begin();
     }
   }
 
   /** Counts a transfer as no longer in flight. It records neither a transfer nor an error. */
   public void end() {
-    if (series != null) {
-      series.end();
+    if (lease != null) {
+      lease.series().end();
     }
   }
 
   /** Returns a further handle, to be closed on its own. That of a closed handle is closed too. */
-  public synchronized Peer retain() {
-    return new Peer(backend, name, owner, series, lease == null ? null : lease.copy());
+  public Peer retain() {
+    return new Peer(backend, name, owner, lease == null ? null : lease.copy());
   }
 
   /** Lets this handle go. Closing it again does nothing. */
   @Override
-  public synchronized void close() {
+  public void close() {
     if (lease != null) {
       lease.release();
-      lease = null;
     }
   }
 
-  @Nullable PeerSeries seriesIn(Pipeline pipeline) {
-    return pipeline == owner ? series : null;
+  boolean belongsTo(Pipeline pipeline) {
+    return pipeline == owner;
+  }
+
+  @Nullable PeerTotals totals() {
+    return totals;
+  }
+
+  @Nullable OpenTransfers openTransfers() {
+    return lease == null ? null : lease.series().open();
   }
 
   @Override

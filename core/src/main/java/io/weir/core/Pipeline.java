@@ -1,38 +1,60 @@
 package io.weir.core;
 
+import io.weir.core.internal.aggregate.Aggregation;
+import io.weir.core.internal.aggregate.DeclaredMetrics;
+import io.weir.core.internal.aggregate.LabelValues;
+import io.weir.core.internal.aggregate.PeerTotals;
+import io.weir.core.internal.aggregate.Points;
+import io.weir.core.internal.config.EventFilter;
+import io.weir.core.internal.host.RawEvents;
+import io.weir.core.internal.peer.Addresses;
+import io.weir.core.internal.peer.OpenTransfers;
+import io.weir.core.internal.peer.Peers;
+import io.weir.core.internal.peer.Transfers;
+import io.weir.core.internal.queue.Drain;
+import io.weir.core.internal.queue.Lane;
+import io.weir.core.internal.queue.LanePool;
+import io.weir.core.internal.queue.Mailbox;
+import io.weir.core.internal.queue.Records;
+import io.weir.core.internal.queue.SharedLanes;
+import io.weir.spi.Cause;
+import io.weir.spi.Direction;
+import io.weir.spi.EventType;
 import io.weir.spi.Labels;
 import io.weir.spi.Metrics;
+import io.weir.spi.Problems;
+import io.weir.spi.Setting;
 import io.weir.spi.Settings;
 import io.weir.spi.Snapshot;
 import io.weir.spi.SnapshotSource;
-import java.util.ArrayDeque;
-import java.util.Deque;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongSupplier;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** One agent's way from recording calls to snapshots: its lanes, their drain and its peers. */
-final class Pipeline implements SnapshotSource {
+/** One agent's way from recording calls to snapshots. It joins the internal packages together. */
+final class Pipeline implements SnapshotSource, RawEvents, RecordedTransfer.Outlet {
   // The shared lanes together hold as much as this many recorders' lanes.
   private static final int SHARED_BUDGET = 4;
 
   private final long startEpochNanos = Snapshot.now();
   private final AtomicLong rejected = new AtomicLong();
   private final Labels labels;
-  private final Buckets times;
-  private final EventFilter filter;
-  private final int calls;
-  private final int laneCapacity;
+  private final Problems problems;
+  private final LongSupplier clock;
   private final int mailboxCapacity;
-  private final int recorderLimit;
+  private final Aggregation aggregation;
   private final SharedLanes shared;
   private final Drain drain;
+  private final LanePool lanes;
+  private final Transfers transfers;
   private final Peers peers;
+  private final DeclaredMetrics declared;
 
-  // Guarded by this. A lane outlives its recorder, since its overflow is part of the totals.
-  private final Deque<Lane> spareLanes = new ArrayDeque<>();
-  private int recorders;
-  private volatile long sharedRecorders;
+  // The calls to queue, by EventFilter's bits; none once closed. A stale read queues a record that
+  // nothing reads, which is what a call just before the close does too.
+  private int calls;
+  private volatile @Nullable String lateCallWarning;
 
   // Written under its own lock, so that no snapshot can be ahead of the last one.
   private final Object snapshots = new Object();
@@ -40,21 +62,42 @@ final class Pipeline implements SnapshotSource {
 
   /** A pipeline that is not on takes no memory to speak of, and queues nothing. */
   Pipeline(
-      Settings settings, Labels labels, PeerResolver resolver, LongSupplier clock, boolean on) {
+      Settings settings,
+      Problems problems,
+      Labels labels,
+      PeerResolver resolver,
+      LongSupplier clock,
+      boolean on) {
     this.labels = labels;
-    times = new Buckets(settings.get(CoreSettings.HISTOGRAM_BUCKETS_US));
-    filter = new EventFilter(settings.get(CoreSettings.ENABLED_METRICS));
-    calls = on ? filter.calls() : 0;
-    laneCapacity = powerOfTwo(settings.get(CoreSettings.LANE_CAPACITY));
+    this.problems = problems;
+    this.clock = clock;
+    aggregation = aggregation(settings);
+    calls = on ? aggregation.filter().calls() : 0;
     mailboxCapacity = powerOfTwo(settings.get(CoreSettings.MAILBOX_CAPACITY));
-    recorderLimit = settings.get(CoreSettings.RECORDER_LIMIT);
+    int laneCapacity = powerOfTwo(settings.get(CoreSettings.LANE_CAPACITY));
     int cores = Runtime.getRuntime().availableProcessors();
-    int lanes = powerOfTwo(Math.max(SHARED_BUDGET, Math.min(cores, 16)));
-    int capacity = on ? Math.max(2, laneCapacity * SHARED_BUDGET / lanes) : 2;
-    shared = new SharedLanes(lanes, capacity, times);
-    drain = new Drain(shared, times, filter);
-    peers = new Peers(settings, times, resolver, clock);
+    int count = powerOfTwo(Math.max(SHARED_BUDGET, Math.min(cores, 16)));
+    int capacity = on ? Math.max(2, laneCapacity * SHARED_BUDGET / count) : 2;
+    shared = new SharedLanes(count, capacity, aggregation);
+    drain = new Drain(shared, aggregation);
+    lanes =
+        new LanePool(settings.get(CoreSettings.RECORDER_LIMIT), laneCapacity, aggregation, drain);
+    transfers = new Transfers(clock, Setting.nanos(settings.get(CoreSettings.TRANSFER_EXPIRY)));
+    var limits =
+        new Peers.Limits(
+            settings.get(CoreSettings.PEER_LIMIT),
+            settings.get(CoreSettings.PEER_CACHE_SIZE),
+            Setting.nanos(settings.get(CoreSettings.PEER_TTL)),
+            Setting.nanos(settings.get(CoreSettings.PEER_GRACE)));
+    peers = new Peers(limits, resolver::resolve, transfers, aggregation, drain);
+    declared = new DeclaredMetrics(aggregation, settings.get(CoreSettings.METRIC_LIMIT), problems);
     last = on ? null : Snapshot.builder().build();
+  }
+
+  static Aggregation aggregation(Settings settings) {
+    return new Aggregation(
+        settings.get(CoreSettings.HISTOGRAM_BUCKETS_US),
+        new EventFilter(settings.get(CoreSettings.ENABLED_METRICS)));
   }
 
   private static int powerOfTwo(int atLeast) {
@@ -65,8 +108,127 @@ final class Pipeline implements SnapshotSource {
     return drain;
   }
 
-  /** Sends the mailboxes all that was recorded, unless the last snapshot has been taken. */
-  void drainNow() {
+  /** Folds a record as a thread does that finds every shared lane claimed. */
+  void rehearseContention() {
+    aggregation.forAnyThread().transfer(0, 1, 1, 1, aggregation.peer(Labels.EMPTY));
+  }
+
+  DeclaredMetrics declared() {
+    return declared;
+  }
+
+  /** Opens the peer at an address, or else the one of this name. */
+  Peer peer(@Nullable String backend, @Nullable String text, boolean isAddress) {
+    String label = LabelValues.of(backend);
+    String given = text == null || text.isBlank() ? LabelValues.UNKNOWN : text;
+    if (last != null) {
+      String name = isAddress ? Addresses.host(given) : Addresses.withoutSecrets(given);
+      return new Peer(label, LabelValues.of(name), null, null);
+    }
+    Peers.Lease lease = isAddress ? peers.atAddress(label, given) : peers.named(label, given);
+    return new Peer(label, lease.name(), this, lease);
+  }
+
+  /** Returns a recorder with no lane, which any number of threads may use. */
+  Recorder sharedRecorder() {
+    return new Recorder(this, shared, null);
+  }
+
+  Recorder recorder() {
+    return new Recorder(this, shared, last == null ? lanes.take() : null);
+  }
+
+  void giveBack(Lane lane) {
+    lanes.giveBack(lane);
+  }
+
+  boolean takes(Direction transfer) {
+    return takes(EventFilter.callOf(transfer));
+  }
+
+  boolean takes(EventType event) {
+    return takes(event.id());
+  }
+
+  private boolean takes(int call) {
+    if ((calls >>> call & 1) != 0) {
+      return true;
+    }
+    String warning = lateCallWarning;
+    if (warning != null) {
+      lateCallWarning = null;
+      problems.warn(warning); // No thread of ours is left to do it.
+    }
+    return false;
+  }
+
+  void warnOfLateCalls(String warning) {
+    lateCallWarning = warning;
+  }
+
+  Transfer begin(@Nullable Peer peer, Direction direction) {
+    OpenTransfers home = peer != null && peer.belongsTo(this) ? peer.openTransfers() : null;
+    RecordedTransfer transfer;
+    try {
+      transfer =
+          new RecordedTransfer(
+              this,
+              home == null ? transfers.peerless() : home,
+              direction == null ? Direction.TX : direction);
+    } catch (OutOfMemoryError e) {
+      aggregation.drop();
+      return RecordedTransfer.IGNORED;
+    }
+    if (direction == null) {
+      reject();
+    } else if (last == null) {
+      transfer.restart();
+    } else {
+      takes(direction);
+    }
+    return transfer;
+  }
+
+  @Override
+  public void done(
+      @Nullable PeerTotals peer,
+      Direction direction,
+      long bytes,
+      long otherBytes,
+      long postNanos,
+      long nanos) {
+    if (takes(direction)) {
+      shared.put(Records.firstOf(direction, bytes), nanos, postNanos, peer);
+    }
+    if (otherBytes > 0) {
+      EventType other = direction == Direction.TX ? EventType.RX_BYTES : EventType.TX_BYTES;
+      if (takes(other)) {
+        shared.put(otherBytes, Records.secondOf(other), 0, peer);
+      }
+    }
+  }
+
+  @Override
+  public void failed(@Nullable PeerTotals peer, Cause cause, long bytes) {
+    if (takes(cause.status().event())) {
+      shared.put(1, Records.secondOf(cause), bytes, peer);
+    }
+  }
+
+  @Override
+  public void reject() {
+    rejected.incrementAndGet();
+  }
+
+  @Override
+  public Mailbox openMailbox() {
+    var mailbox = new Mailbox(mailboxCapacity, aggregation.filter(), Thread.currentThread());
+    drain.attach(mailbox);
+    return mailbox;
+  }
+
+  @Override
+  public void drainNow() {
     synchronized (snapshots) {
       if (last == null) {
         drain.pass();
@@ -74,107 +236,74 @@ final class Pipeline implements SnapshotSource {
     }
   }
 
-  Peer peer(String backend, String address) {
-    return last == null ? peers.open(this, backend, address) : Peer.unmetered(backend, address);
-  }
-
-  /** Returns a recorder with no lane, which any number of threads may use. */
-  Recorder sharedRecorder() {
-    return new Recorder(this, shared, calls, null);
-  }
-
-  synchronized Recorder recorder() {
-    if (last != null) {
-      return sharedRecorder();
-    }
-    Lane lane = recorders < recorderLimit ? takeLane() : null;
-    if (lane == null) {
-      sharedRecorders = sharedRecorders + 1;
-    } else {
-      recorders++;
-    }
-    return new Recorder(this, shared, calls, lane);
-  }
-
-  private @Nullable Lane takeLane() {
-    if (!spareLanes.isEmpty()) {
-      return spareLanes.pop();
-    }
-    try {
-      var lane = new Lane(laneCapacity, times);
-      drain.add(lane);
-      return lane;
-    } catch (OutOfMemoryError e) {
-      return null; // The shared lanes are slower, but already paid for.
-    }
-  }
-
-  /** The monitor also orders the last producer's writes to the lane before the next one's. */
-  synchronized void giveBack(Lane lane) {
-    spareLanes.push(lane);
-    recorders--;
-  }
-
-  private synchronized int recorders() {
-    return recorders;
-  }
-
-  void reject() {
-    rejected.incrementAndGet();
-  }
-
-  /** Returns a mailbox for the calling thread that receives every record from now on. */
-  Mailbox openMailbox() {
-    var mailbox = new Mailbox(mailboxCapacity, filter, Thread.currentThread());
-    drain.attach(mailbox);
-    return mailbox;
+  @Override
+  public void closeMailbox(Mailbox mailbox) {
+    drain.detach(mailbox);
   }
 
   /** Logs what recording calls could only count. Allocates nothing while all is well. */
-  void watch(Problems problems) {
+  void watch() {
     if (rejected.get() > 0) {
       problems.warn(
           "Recording calls with a negative value or a null were left out. Take durations from"
               + " System.nanoTime(), and do not record the -1 that marks the end of a stream.");
     }
-    if (sharedRecorders > 0 && recorderLimit > 0) {
+    if (aggregation.dropped() > 0) {
       problems.warn(
-          "Some recorders have no lane of their own; they are exact, but slower. Close recorders"
-              + " that are no longer used, or raise recorder.limit.");
+          "The heap was full when a transfer began or a series had to grow, so some values are"
+              + " missing, and are counted as dropped. Raise -Xmx.");
     }
+    if (clock instanceof GuardedClock guarded) {
+      guarded.watch(problems);
+    }
+    lanes.watch(problems);
     peers.watch(problems);
   }
 
   @Override
   public Snapshot snapshot() {
-    synchronized (snapshots) {
-      Snapshot frozen = last;
-      return frozen != null ? frozen : take(drain.result());
-    }
+    return take(drain::result, /* isLast= */ false);
   }
 
-  /** Takes the last snapshot. Later calls still find lanes to write to, but nothing reads them. */
+  /** Takes the last snapshot. Later calls record nothing. */
   void close() {
+    peers.close();
+    take(drain::lastResult, /* isLast= */ true);
+    calls = 0;
+  }
+
+  private Snapshot take(Supplier<Drain.Result> drained, boolean isLast) {
+    // The host's gauges are called under no lock of ours, so they may take their own.
+    Snapshot.Builder gauges = Snapshot.builder();
+    if (last == null) {
+      declared.appendGaugesTo(new Points(gauges, labels, startEpochNanos));
+    }
     synchronized (snapshots) {
-      if (last == null) {
-        peers.close();
-        last = take(drain.lastResult());
+      Snapshot snapshot = last;
+      if (snapshot == null) {
+        snapshot = build(drained).addAll(gauges.build()).build();
+        last = isLast ? snapshot : null;
       }
+      return snapshot;
     }
   }
 
-  private Snapshot take(Drain.Result result) {
+  private Snapshot.Builder build(Supplier<Drain.Result> drained) {
+    Peers.View view = peers.view(labels);
+    Drain.Result result = drained.get();
     Snapshot.Builder snapshot = Snapshot.builder();
-    var totals = new Totals(result.tally(), times, filter);
-    totals.appendTo(snapshot, labels, startEpochNanos);
-    totals.appendSizesTo(snapshot, labels, startEpochNanos);
-    peers.appendTo(snapshot, labels, startEpochNanos, filter);
-    return snapshot
-        .add(Metrics.RECORDS_QUEUED, labels, startEpochNanos, result.queued())
-        .add(Metrics.RECORDS_OVERFLOWED, labels, startEpochNanos, result.overflowed())
-        .add(Metrics.RECORDS_REJECTED, labels, startEpochNanos, rejected.get())
-        .add(Metrics.RECORDERS, labels, startEpochNanos, recorders())
-        .add(Metrics.RECORDERS_SHARED, labels, startEpochNanos, sharedRecorders)
-        .build();
+    var agent = new Points(snapshot, labels, startEpochNanos);
+    result.totals().appendTo(agent);
+    result.totals().appendSizesTo(agent);
+    view.series().accept(agent);
+    view.transfers().forEach(snapshot::add);
+    agent
+        .add(Metrics.EVENTS_DROPPED, aggregation.dropped())
+        .add(Metrics.RECORDS_QUEUED, result.queued())
+        .add(Metrics.RECORDS_OVERFLOWED, result.overflowed())
+        .add(Metrics.RECORDS_REJECTED, rejected.get());
+    lanes.appendTo(agent);
+    declared.appendTo(agent);
+    return snapshot;
   }
 }

@@ -1,6 +1,11 @@
 package io.weir.core;
 
+import io.weir.core.internal.config.GivenValue;
+import io.weir.core.internal.host.Deadline;
+import io.weir.core.internal.host.PluginLoader;
+import io.weir.core.internal.host.Threads;
 import io.weir.spi.ExporterProvider;
+import io.weir.spi.Problems;
 import io.weir.spi.Settings;
 import io.weir.spi.Text;
 import java.io.IOException;
@@ -47,9 +52,13 @@ public final class Plugins {
    */
   public static Plugins find(Configuration configuration) {
     Plugins plugins = find(configuration, configuration);
-    List<Given> inCode =
-        configuration.values().stream().filter(v -> v.source() == Given.Source.CODE).toList();
-    new Setup(configuration).checkSpelling(plugins, inCode);
+    List<GivenValue> inCode =
+        configuration.sources().values().stream()
+            .filter(v -> v.source() == GivenValue.Source.CODE)
+            .toList();
+    configuration
+        .checked(ExporterHost.newProblems())
+        .checkSpelling(configuration.known(plugins), inCode);
     return plugins;
   }
 

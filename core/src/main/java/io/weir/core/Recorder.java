@@ -1,5 +1,10 @@
 package io.weir.core;
 
+import io.weir.core.internal.aggregate.PeerTotals;
+import io.weir.core.internal.queue.Lane;
+import io.weir.core.internal.queue.Records;
+import io.weir.core.internal.queue.SharedLanes;
+import io.weir.spi.Cause;
 import io.weir.spi.Direction;
 import io.weir.spi.ErrorStatus;
 import io.weir.spi.EventType;
@@ -15,14 +20,18 @@ import org.jspecify.annotations.Nullable;
 public final class Recorder implements EventSink, AutoCloseable {
   private final Pipeline pipeline;
   private final SharedLanes shared;
-  private final int calls;
   private @Nullable Lane lane;
 
-  Recorder(Pipeline pipeline, SharedLanes shared, int calls, @Nullable Lane lane) {
+  Recorder(Pipeline pipeline, SharedLanes shared, @Nullable Lane lane) {
     this.pipeline = pipeline;
     this.shared = shared;
-    this.calls = calls;
     this.lane = lane;
+  }
+
+  /** A transfer may end on any thread, so it never uses this recorder's lane. */
+  @Override
+  public Transfer begin(@Nullable Peer peer, Direction direction) {
+    return pipeline.begin(peer, direction);
   }
 
   @Override
@@ -35,19 +44,19 @@ public final class Recorder implements EventSink, AutoCloseable {
       @Nullable Peer peer, Direction direction, long bytes, long postNanos, long totalNanos) {
     if (direction == null || (bytes | postNanos | totalNanos) < 0) {
       pipeline.reject();
-    } else if (isEnabled(direction.ordinal())) {
-      put(Records.firstOf(direction, bytes), postNanos, totalNanos, peer);
+    } else if (pipeline.takes(direction)) {
+      put(Records.firstOf(direction, bytes), totalNanos, postNanos, peer);
     }
   }
 
   @Override
   public void memoryRegistered(long bytes) {
-    event(null, EventType.MEMORY_REGISTERED, bytes);
+    event(EventType.MEMORY_REGISTERED, bytes);
   }
 
   @Override
   public void memoryDeregistered(long bytes) {
-    event(null, EventType.MEMORY_DEREGISTERED, bytes);
+    event(EventType.MEMORY_DEREGISTERED, bytes);
   }
 
   @Override
@@ -59,30 +68,26 @@ public final class Recorder implements EventSink, AutoCloseable {
   public void error(@Nullable Peer peer, ErrorStatus status) {
     if (status == null) {
       pipeline.reject();
-    } else {
-      event(peer, status.event(), 1);
+    } else if (pipeline.takes(status.event())) {
+      put(1, Records.secondOf(Cause.of(status)), 0, peer);
     }
   }
 
-  private void event(@Nullable Peer peer, EventType event, long value) {
+  private void event(EventType event, long value) {
     if (value < 0) {
       pipeline.reject();
-    } else if (isEnabled(event.id())) {
-      put(value, Records.secondOf(event), 0, peer);
+    } else if (pipeline.takes(event)) {
+      put(value, Records.secondOf(event), 0, null);
     }
-  }
-
-  private boolean isEnabled(int call) {
-    return (calls >>> call & 1) != 0;
   }
 
   private void put(long first, long second, long third, @Nullable Peer peer) {
-    PeerSeries series = peer == null ? null : peer.seriesIn(pipeline);
+    PeerTotals totals = peer != null && peer.belongsTo(pipeline) ? peer.totals() : null;
     Lane own = lane;
     if (own != null) {
-      own.put(first, second, third, series);
+      own.put(first, second, third, totals);
     } else {
-      shared.put(first, second, third, series);
+      shared.put(first, second, third, totals);
     }
   }
 

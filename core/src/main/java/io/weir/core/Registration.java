@@ -1,5 +1,7 @@
 package io.weir.core;
 
+import io.weir.core.internal.host.ExporterThread;
+
 /** An exporter that was added to a running {@link Telemetry}. */
 public final class Registration implements AutoCloseable {
   private final ExporterHost host;
@@ -12,7 +14,7 @@ public final class Registration implements AutoCloseable {
 
   /** Returns the exporter's state now. */
   public ExporterStatus status() {
-    return exporter.status();
+    return new ExporterStatus(exporter.report());
   }
 
   /** Gives the exporter a last export, closes it and removes it, within {@code close.timeout}. */

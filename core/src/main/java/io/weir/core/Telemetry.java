@@ -1,5 +1,8 @@
 package io.weir.core;
 
+import io.weir.core.internal.peer.Addresses;
+import io.weir.spi.Descriptor;
+import io.weir.spi.Descriptor.Kind;
 import io.weir.spi.Direction;
 import io.weir.spi.ErrorStatus;
 import io.weir.spi.Exporter;
@@ -10,6 +13,7 @@ import java.net.SocketAddress;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.DoubleSupplier;
 import java.util.function.LongSupplier;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
@@ -36,6 +40,11 @@ public final class Telemetry implements EventSink, SnapshotSource, AutoCloseable
   /** Returns a builder for an agent of this name, which becomes the {@code agent_name} label. */
   public static Builder builder(String agentName) {
     return new Builder(agentName);
+  }
+
+  @Override
+  public Transfer begin(@Nullable Peer peer, Direction direction) {
+    return shared.begin(peer, direction);
   }
 
   @Override
@@ -75,19 +84,61 @@ public final class Telemetry implements EventSink, SnapshotSource, AutoCloseable
   }
 
   /**
-   * Returns a handle for a connection to hold while it lives. This may wait for the {@link
-   * PeerResolver}, so call it when connecting, not for each transfer.
+   * Returns a handle for a connection or a call to hold while it lives. For an address that is not
+   * cached this waits for the {@link PeerResolver}.
    *
    * @param backend the transport, such as {@code tcp}
    * @param address what the resolver is given, and the key under which its answer is cached
    */
   public Peer peer(String backend, String address) {
-    return agent.pipeline().peer(Addresses.label(backend), Addresses.label(address));
+    return agent.pipeline().peer(backend, address, /* isAddress= */ true);
   }
 
   /** As {@link #peer(String, String)}, for the address {@code host:port}. */
   public Peer peer(String backend, SocketAddress address) {
     return peer(backend, Addresses.of(address));
+  }
+
+  /**
+   * Returns a handle to the peer of this very name, such as {@code executor:7} or a host with its
+   * port. No resolver is asked, and only a URL's credentials and query are dropped.
+   */
+  public Peer namedPeer(String backend, String name) {
+    return agent.pipeline().peer(backend, name, /* isAddress= */ false);
+  }
+
+  /**
+   * Returns a series of a counter of your own, which reaches every exporter that can carry it. Bind
+   * it once and keep it. The same values give the same series; past {@code metric.limit} series,
+   * new ones count under {@code other}.
+   *
+   * @param labelValues one for each of the descriptor's labels, in their order
+   * @throws IllegalArgumentException if the descriptor is of another kind, its name clashes with
+   *     another metric's, it has a label that Weir sets, or the number of values is wrong
+   */
+  public Counter counter(Descriptor descriptor, String... labelValues) {
+    Pipeline pipeline = agent.pipeline();
+    return new Counter(pipeline, pipeline.declared().bind(Kind.COUNTER, descriptor, labelValues));
+  }
+
+  /**
+   * As {@link #counter}, for a histogram. It has fine buckets, and classic ones by its unit: those
+   * of {@code histogram.buckets.us}, 256 B to 1 GiB, or else the powers of two up to 2^20.
+   */
+  public Distribution distribution(Descriptor descriptor, String... labelValues) {
+    Pipeline pipeline = agent.pipeline();
+    return new Distribution(
+        pipeline, pipeline.declared().bind(Kind.HISTOGRAM, descriptor, labelValues));
+  }
+
+  /**
+   * As {@link #counter}, for a gauge. Binding the same values again replaces the supplier.
+   *
+   * @param value is called for each snapshot, on any thread, and must not block. While it throws,
+   *     or gives what is negative or not finite, the series is left out.
+   */
+  public Gauge gauge(Descriptor descriptor, DoubleSupplier value, String... labelValues) {
+    return new Gauge(agent.pipeline().declared().bind(descriptor, value, labelValues));
   }
 
   /**
@@ -169,9 +220,12 @@ public final class Telemetry implements EventSink, SnapshotSource, AutoCloseable
       return this;
     }
 
-    /** Times {@code peer.ttl} and {@code peer.grace} with this, in place of System.nanoTime. */
+    /**
+     * Times transfers, {@code peer.ttl} and {@code peer.grace} with this, in place of
+     * System.nanoTime.
+     */
     public Builder clock(LongSupplier monotonicNanos) {
-      clock = Objects.requireNonNull(monotonicNanos, "monotonicNanos");
+      clock = new GuardedClock(Objects.requireNonNull(monotonicNanos, "monotonicNanos"));
       return this;
     }
 

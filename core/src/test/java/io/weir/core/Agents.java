@@ -38,6 +38,17 @@ final class Agents {
     return snapshot.sum(metric, Labels.of(label, value));
   }
 
+  /** The serial collector leaves some garbage in place, except at every fourth collection. */
+  static long heapInUse() {
+    long least = Long.MAX_VALUE;
+    for (int i = 0; i < 4; i++) {
+      System.gc();
+      least =
+          Math.min(least, Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory());
+    }
+    return least;
+  }
+
   static ConditionFactory eventually() {
     return Awaitility.await().atMost(Duration.ofMinutes(1)).pollInterval(Duration.ofMillis(5));
   }

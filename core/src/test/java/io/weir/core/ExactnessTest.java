@@ -5,10 +5,14 @@ import static io.weir.spi.Direction.TX;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.management.ThreadMXBean;
+import io.weir.core.internal.aggregate.StripedSeries;
+import io.weir.spi.Descriptor;
+import io.weir.spi.Descriptor.Kind;
 import io.weir.spi.ErrorStatus;
 import io.weir.spi.Labels;
 import io.weir.spi.Metrics;
 import io.weir.spi.Snapshot;
+import io.weir.spi.Unit;
 import io.weir.testing.Logs;
 import java.lang.management.ManagementFactory;
 import java.util.List;
@@ -193,9 +197,14 @@ class ExactnessTest {
   void recordingAndDrainingAllocateNothingForAnEvent() {
     var threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
     var settings = Agents.environment().with("lane.capacity", "1024");
-    var pipeline = new Pipeline(settings, Labels.EMPTY, (b, a) -> a, System::nanoTime, true);
+    var pipeline =
+        new Pipeline(
+            settings, ExporterHost.newProblems(), Labels.EMPTY, (b, a) -> a, () -> 0, true);
     EventSink[] sinks = {pipeline.recorder(), pipeline.sharedRecorder()};
-    Peer peer = pipeline.peer("tcp", "peer");
+    Peer peer = pipeline.peer("tcp", "peer", true);
+    Transfer reused = pipeline.begin(peer, RX);
+    Descriptor times = Descriptor.of(Kind.HISTOGRAM, "times", Unit.MICROSECONDS, "Times.");
+    StripedSeries declared = pipeline.declared().bind(Kind.HISTOGRAM, times, new String[0]);
     pipeline.openMailbox();
     long allocated = 0;
 
@@ -205,6 +214,10 @@ class ExactnessTest {
       for (int i = 1; i <= 200_000; i++) {
         sinks[i % 2].transfer(peer, TX, i, i, i);
         sinks[i % 2].error(peer, ErrorStatus.BACKEND);
+        declared.add(i);
+        reused.restart();
+        reused.moved(i);
+        reused.done();
         if (i % 2000 == 0) {
           pipeline.drain().pass();
         }
@@ -212,7 +225,9 @@ class ExactnessTest {
       allocated += threads.getCurrentThreadAllocatedBytes();
     }
 
-    assertThat(allocated).as("bytes for 400,000 calls; the JIT may cost a few").isLessThan(20_000);
+    assertThat(allocated)
+        .as("bytes for 1,200,000 calls; the JIT may cost a few")
+        .isLessThan(20_000);
     assertThat(pipeline.snapshot().sum(Metrics.RECORDS_OVERFLOWED)).isPositive();
   }
 }

@@ -5,6 +5,7 @@ import static io.weir.spi.Direction.TX;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatNullPointerException;
 
+import io.weir.core.internal.host.Threads;
 import io.weir.spi.Exporter;
 import io.weir.spi.ExporterContext;
 import io.weir.spi.Metrics;
@@ -20,7 +21,7 @@ import org.junit.jupiter.api.Test;
 
 /** Exporters, loggers, clocks and resolvers are other people's code, and harm only themselves. */
 class IsolationTest {
-  private final Logger logger = Logger.getLogger(Problems.class.getPackageName());
+  private final Logger logger = Logger.getLogger(Telemetry.class.getPackageName());
 
   @AfterEach
   void restoreLogging() {
@@ -48,7 +49,7 @@ class IsolationTest {
 
   @Test
   void listOfProblemsSaysWhereItStops() {
-    var problems = new Problems();
+    var problems = ExporterHost.newProblems();
     logger.setFilter(record -> false);
     for (int i = 0; i < 1000; i++) {
       problems.warn("Problem " + i);

@@ -4,6 +4,7 @@ import io.weir.spi.Descriptor;
 import io.weir.spi.Direction;
 import io.weir.spi.EventType;
 import io.weir.spi.Family;
+import io.weir.spi.FineBuckets;
 import io.weir.spi.Histogram;
 import io.weir.spi.Labels;
 import io.weir.spi.Metrics;
@@ -60,7 +61,14 @@ final class Model {
   void other(Labels peer, EventType event, long value) {
     event(event, value);
     endRecord(peer);
-    add(key(Metrics.PEER_ERRORS, peer), peer.size() > 0 && enabled.contains(event) ? 1 : 0);
+    if (peer.size() > 0 && enabled.contains(event)) {
+      add(key(Metrics.PEER_ERRORS, peer), 1);
+      add(key(Metrics.PEER_FAILURES, peer.with(Labels.CAUSE, event.status().get().label())), 1);
+    }
+  }
+
+  void declared(Descriptor metric, long value) {
+    observe(metric, Labels.EMPTY, bounds, value);
   }
 
   private void event(EventType event, long value) {
@@ -88,6 +96,11 @@ final class Model {
         bounds.stream().filter(b -> new BigDecimal(b).compareTo(new BigDecimal(value)) < 0).count();
     add(key(metric, labels) + bucket, 1);
     add(key(metric, labels) + "sum", value);
+    if (!metric.equals(Metrics.XFER_SIZE_HISTOGRAM)) {
+      // Fine bucket i holds the values whose eighth power is above 2^i and at most 2^(i+1).
+      int index = BigInteger.valueOf(value).pow(8).subtract(BigInteger.ONE).bitLength() - 1;
+      add(key(metric, labels) + "fine" + (value == 0 ? "zero" : index), 1);
+    }
   }
 
   private void add(String key, long value) {
@@ -135,13 +148,10 @@ final class Model {
     for (int bucket = 0; bucket < histogram.buckets(); bucket++) {
       series.put(key + bucket, histogram.count(bucket));
     }
-  }
-
-  static String describe(Tally tally, Buckets times) {
-    Snapshot.Builder snapshot = Snapshot.builder();
-    var totals = new Totals(tally, times, new EventFilter(List.of()));
-    totals.appendTo(snapshot, Labels.EMPTY, 0);
-    totals.appendSizesTo(snapshot, Labels.EMPTY, 0);
-    return snapshot.build().toString();
+    FineBuckets fine = histogram.fine().orElse(FineBuckets.EMPTY);
+    series.put(key + "finezero", fine.zeros());
+    for (int position = 0; position < fine.size(); position++) {
+      series.put(key + "fine" + fine.index(position), fine.count(position));
+    }
   }
 }

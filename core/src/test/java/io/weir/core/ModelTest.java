@@ -2,12 +2,14 @@ package io.weir.core;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.weir.spi.Descriptor;
 import io.weir.spi.Direction;
 import io.weir.spi.ErrorStatus;
 import io.weir.spi.EventType;
 import io.weir.spi.Labels;
 import io.weir.spi.Metrics;
 import io.weir.spi.Snapshot;
+import io.weir.spi.Unit;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Random;
@@ -21,6 +23,8 @@ import org.junit.jupiter.params.provider.MethodSource;
 /** Holds the pipeline against {@link Model}, under random settings and calls. */
 class ModelTest {
   private static final int CALLS = 1000;
+  private static final Descriptor DECLARED =
+      Descriptor.of(Descriptor.Kind.HISTOGRAM, "agent_declared", Unit.MICROSECONDS, "Times.");
 
   private Random random;
   private List<Double> bounds;
@@ -41,6 +45,29 @@ class ModelTest {
     } catch (AssertionError | RuntimeException e) {
       throw new AssertionError("seed=" + seed, e);
     }
+  }
+
+  @ParameterizedTest(name = "seed={0}")
+  @MethodSource("seeds")
+  void totalsOfACollectedRingAgreeWithTheModel(long seed) {
+    random = new Random(seed);
+    bounds = randomBounds();
+    hugeValues = random.nextBoolean();
+    var model = new Model(bounds, EnumSet.allOf(EventType.class));
+    Totals totals =
+        Totals.factory(Agents.environment().with("histogram.buckets.us", join(bounds.stream())))
+            .get();
+    for (int call = 0; call < CALLS; call++) {
+      EventType event = EventType.ofId(random.nextInt(EventType.COUNT));
+      long value = random.nextBoolean() ? anyValue() : nanos() / 1000;
+      totals.add(event, value);
+      model.other(Labels.EMPTY, event, value);
+    }
+
+    Snapshot.Builder snapshot = Snapshot.builder();
+    totals.appendTo(snapshot, Labels.EMPTY, 0);
+    assertThat(Model.read(snapshot.build(), false)).as("seed=%d", seed).isEqualTo(model.totals);
+    assertThat(Model.read(snapshot.build(), true)).as("seed=%d", seed).isEqualTo(model.gauges);
   }
 
   private void check(long seed) {
@@ -72,6 +99,9 @@ class ModelTest {
       Peer[] peers = {null, telemetry.peer("tcp", "a:1"), telemetry.peer("shm", "b")};
       for (int call = 1; call <= CALLS; call++) {
         call(sink, peers[random.nextInt(peers.length)], model);
+        long value = anyValue();
+        telemetry.distribution(DECLARED).record(value);
+        model.declared(DECLARED, value);
         if (call == CALLS || random.nextInt(200) == 0) {
           Snapshot snapshot = telemetry.snapshot();
           assertThat(Model.read(snapshot, false)).isEqualTo(model.totals);

@@ -3,18 +3,23 @@ package io.weir.core;
 import static io.weir.spi.Direction.TX;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.weir.core.internal.aggregate.LabelValues;
+import io.weir.core.internal.peer.Addresses;
 import io.weir.spi.Descriptor;
+import io.weir.spi.Direction;
 import io.weir.spi.Labels;
 import io.weir.spi.Metrics;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import org.junit.jupiter.api.AfterEach;
@@ -58,6 +63,14 @@ class PeerTest {
     "tcp://node:5000, node",
     "grpc+tls://node:5000/shuffle, node",
     "redis://me:hunter2@[::1]:5000/0, ::1",
+    "https://user:pw@store.test/key?X-Amz-Signature=SECRET, store.test",
+    "https://store.test?sig=SECRET@x, store.test",
+    "https://store.test/users/a@b, store.test",
+    "s3://KEY:SE/CR#ET@my_bucket/key, my_bucket",
+    "amqp://me:p@ss@broker:5672, broker",
+    "jdbc:postgresql://db:5432/x?password=SECRET, db",
+    "me:SECRET@node:5000, node",
+    "unix:///run/a.sock?token=SECRET, unix:///run/a.sock",
     "/run/engine.sock, /run/engine.sock",
     "decode-3, decode-3"
   })
@@ -251,9 +264,85 @@ class PeerTest {
 
     assertThat(bytes()).hasSize(3).containsKey("unknown unknown");
     assertThat(bytes().keySet())
-        .allMatch(key -> key.length() <= "tcp ".length() + Addresses.MAX_LENGTH)
+        .allMatch(key -> key.length() <= "tcp ".length() + LabelValues.MAX_LENGTH)
         .allMatch(
             key -> key.codePoints().noneMatch(c -> Character.getType(c) == Character.SURROGATE));
+  }
+
+  @Test
+  void namesThatUtf8CannotTellApartShareOneSeries() {
+    start();
+    List.of("x\ud800", "x\ud801", "x?").forEach(name -> send(telemetry.peer("tcp", name), 1));
+
+    assertThat(bytes()).isEqualTo(Map.of("tcp x\ufffd", 2L, "tcp x?", 1L));
+    assertThat(count(Metrics.PEERS)).isEqualTo(2);
+  }
+
+  @Test
+  void noCredentialReachesASnapshotOrTheStatus() {
+    start();
+    String url = "https://user:" + "SECRET".repeat(99) + "@store.test/key?X-Amz-Signature=SECRET";
+    send(telemetry.peer("long", url), 1);
+    send(telemetry.namedPeer("named", url), 1);
+    resolver = (backend, address) -> address;
+    send(telemetry.peer("resolved", url), 1);
+    resolver =
+        (backend, address) -> {
+          throw new IOException("no route to " + address);
+        };
+    send(telemetry.peer("failed", url), 1);
+
+    assertThat(bytes()).containsKeys("long store.test", "failed store.test").hasSize(4);
+    assertThat(telemetry.snapshot() + " " + telemetry.status())
+        .contains("no route")
+        .doesNotContain("SECRET");
+  }
+
+  @Test
+  void namedPeerKeepsItsPortAndAsksNoResolver() {
+    start();
+    send(telemetry.namedPeer("shuffle", "executor:7"), 1);
+    send(telemetry.namedPeer("shuffle", "executor:8"), 10);
+
+    assertThat(bytes()).isEqualTo(Map.of("shuffle executor:7", 1L, "shuffle executor:8", 10L));
+    assertThat(resolves).hasValue(0);
+  }
+
+  @Test
+  void resolversThatAskForEachOthersAddressDoNotDeadlock() throws Exception {
+    start();
+    var both = new CountDownLatch(2);
+    resolver =
+        (backend, address) -> {
+          both.countDown();
+          both.await();
+          telemetry.peer("tcp", address.equals("a") ? "b" : "a").close();
+          return address + "-pod";
+        };
+    List<CompletableFuture<Peer>> peers = List.of(connectAsync("a"), connectAsync("b"));
+
+    assertThat(peers.get(0).get(1, TimeUnit.MINUTES).name()).isEqualTo("a-pod");
+    assertThat(peers.get(1).get(1, TimeUnit.MINUTES).name()).isEqualTo("b-pod");
+  }
+
+  @Test
+  void activePeerCostsUnderFourKilobytes() {
+    start("peer.limit", "2000");
+    List<Peer> held = new ArrayList<>();
+    long before = Agents.heapInUse();
+    for (int i = 0; i < 2000; i++) {
+      Peer peer = telemetry.peer("tcp", "10.0." + i / 250 + "." + i % 250 + ":7000");
+      for (long nanos = 1000; nanos < 2_000_000_000L; nanos *= 2) {
+        telemetry.transfer(peer, TX, 1, 0, nanos);
+        telemetry.transfer(peer, Direction.RX, 1, 0, nanos);
+      }
+      held.add(peer);
+      if (i % 500 == 499) {
+        telemetry.snapshot(); // Before the lane can overflow, which would add a row.
+      }
+    }
+
+    assertThat((Agents.heapInUse() - before) / held.size()).isBetween(2000L, 4000L);
   }
 
   private CompletableFuture<Peer> connectAsync(String address) {

@@ -67,7 +67,7 @@ final class Programs {
 
   private static void undelivered() {
     // Sets up java.util.logging, whose own shutdown hook then removes every handler.
-    Problems.log(Level.INFO, "Started.");
+    ExporterHost.newProblems().log(Level.INFO, "Started.");
     Agents.start("close.timeout", "500ms").addExporter("slow", new Probe().onDemand().blocking());
   }
 
@@ -80,7 +80,7 @@ final class Programs {
           }
         };
     Telemetry telemetry = Agents.start("close.timeout", "100ms");
-    Problems.log(Level.INFO, "Started.");
+    ExporterHost.newProblems().log(Level.INFO, "Started.");
     System.setErr(new PrintStream(neverRead));
     telemetry.addExporter("slow", new Probe().onDemand().blocking());
   }

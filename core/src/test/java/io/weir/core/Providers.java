@@ -1,5 +1,6 @@
 package io.weir.core;
 
+import io.weir.core.internal.host.ExporterThread;
 import io.weir.spi.Exporter;
 import io.weir.spi.ExporterContext;
 import io.weir.spi.ExporterProvider;

@@ -180,7 +180,8 @@ class SettingsTest {
   @Test
   void badValueGivesWayToTheNextSource() {
     var setup =
-        new Setup(environment("WEIR_PRINTER_PORT", "x", "NIXL_TELEMETRY_PRINTER_PORT", "3"));
+        environment("WEIR_PRINTER_PORT", "x", "NIXL_TELEMETRY_PRINTER_PORT", "3")
+            .checked(ExporterHost.newProblems());
 
     assertThat(setup.get(Providers.PORT)).containsExactly(3);
     assertThatThrownBy(() -> setup.require(Providers.PORT)).isInstanceOf(SettingException.class);

@@ -123,6 +123,9 @@ public final class Problems {
     if (failure instanceof LinkageError || root instanceof LinkageError) {
       text += ". Check that the jars it needs are beside it, in the versions it was built for.";
     }
+    if (root instanceof OutOfMemoryError) {
+      text += ". If the heap is full, raise -Xmx; the weir command takes it in WEIR_JAVA_OPTS.";
+    }
     return text;
   }
 }

@@ -155,7 +155,8 @@ public final class Setting<T> {
    */
   public T parse(String text, String origin) {
     if (text.length() > MAX_LENGTH) {
-      throw invalid(text, origin, "it is longer than " + MAX_LENGTH + " characters");
+      // None of it is shown, since what grows this long is most often a token.
+      throw invalid("...", origin, "it is longer than " + MAX_LENGTH + " characters");
     }
     String clean = clean(text);
     try {

@@ -128,7 +128,7 @@ public final class Snapshot {
       slowest = slowestBySeries();
       slowestBySeries = slowest;
     }
-    // A series that has retired and returned did not count what ended before that.
+    // A series that is filtered out, or has just returned from retirement, counted none of them.
     return point.value() == 0
         ? List.of()
         : List.copyOf(slowest.getOrDefault(point.labels(), List.of()));

@@ -3,11 +3,8 @@ package io.weir.core;
 import static org.openjdk.jcstress.annotations.Expect.ACCEPTABLE;
 import static org.openjdk.jcstress.annotations.Expect.FORBIDDEN;
 
-import io.weir.spi.Labels;
 import io.weir.spi.Metrics;
 import io.weir.spi.Snapshot;
-import java.util.List;
-import java.util.Map;
 import org.jspecify.annotations.NullMarked;
 import org.openjdk.jcstress.annotations.Actor;
 import org.openjdk.jcstress.annotations.Arbiter;
@@ -19,22 +16,17 @@ import org.openjdk.jcstress.infra.results.JJJJ_Result;
 /** Acquire, release and expiry. Each result is: resolves, frees, live entries, named series. */
 @NullMarked
 public final class PeerStress {
-  private static final Buckets TIMES = new Buckets(List.of(1.0));
-  private static final EventFilter ALL = new EventFilter(List.of());
   private static final Configuration SETTINGS =
-      Configuration.of(Map.of()).with("peer.ttl", "1us").with("peer.grace", "0");
-  private static final Pipeline OWNER =
-      new Pipeline(SETTINGS, Labels.EMPTY, (backend, address) -> address, () -> 0, false);
+      Pipelines.SMALL.with("peer.ttl", "1us").with("peer.grace", "0");
 
   private PeerStress() {}
 
   static class Subject {
     private volatile long now;
-    private final Peers peers =
-        new Peers(SETTINGS, TIMES, (backend, address) -> address, () -> now);
+    private final Pipeline pipeline = Pipelines.start(SETTINGS, () -> now);
 
     Peer open() {
-      return peers.open(OWNER, "tcp", "a");
+      return pipeline.peer("tcp", "a", true);
     }
 
     void passTtl() {
@@ -42,9 +34,7 @@ public final class PeerStress {
     }
 
     void count(JJJJ_Result result) {
-      Snapshot.Builder builder = Snapshot.builder();
-      peers.appendTo(builder, Labels.EMPTY, 0, ALL);
-      Snapshot snapshot = builder.build();
+      Snapshot snapshot = pipeline.snapshot();
       result.r1 = snapshot.sum(Metrics.PEER_CACHE_MISSES);
       result.r2 = snapshot.sum(Metrics.PEER_CACHE_FREES);
       result.r3 = snapshot.sum(Metrics.PEER_CACHE_ENTRIES);

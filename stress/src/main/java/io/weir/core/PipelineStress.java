@@ -3,12 +3,14 @@ package io.weir.core;
 import static org.openjdk.jcstress.annotations.Expect.ACCEPTABLE;
 import static org.openjdk.jcstress.annotations.Expect.FORBIDDEN;
 
+import io.weir.core.internal.aggregate.Aggregation;
+import io.weir.core.internal.aggregate.Points;
+import io.weir.core.internal.queue.Drain;
+import io.weir.core.internal.queue.SharedLanes;
 import io.weir.spi.Direction;
-import io.weir.spi.EventType;
 import io.weir.spi.Labels;
 import io.weir.spi.Metrics;
-import java.util.List;
-import java.util.Map;
+import io.weir.spi.Snapshot;
 import org.jspecify.annotations.NullMarked;
 import org.openjdk.jcstress.annotations.Actor;
 import org.openjdk.jcstress.annotations.Arbiter;
@@ -21,24 +23,22 @@ import org.openjdk.jcstress.infra.results.JJ_Result;
 /** Exactness under races. Each record has its own decimal digit, so a sum shows which counted. */
 @NullMarked
 public final class PipelineStress {
-  private static final Buckets TIMES = new Buckets(List.of(1.0));
-  private static final EventFilter ALL = new EventFilter(List.of());
-  private static final Configuration SMALL =
-      Configuration.of(Map.of()).with("lane.capacity", "2").with("histogram.buckets.us", "1");
-
   private PipelineStress() {}
 
   /** One shared lane with room for one record. */
   static class OneSlot {
-    final SharedLanes lanes = new SharedLanes(1, 1, TIMES);
-    final Drain drain = new Drain(lanes, TIMES, ALL);
+    private final Aggregation aggregation = Pipeline.aggregation(Pipelines.SMALL);
+    final SharedLanes lanes = new SharedLanes(1, 1, aggregation);
+    final Drain drain = new Drain(lanes, aggregation);
 
     void send(long bytes) {
       lanes.put(bytes, 0, 0, null);
     }
 
     long sent() {
-      return drain.result().tally().counter(EventType.TX_BYTES);
+      Snapshot.Builder snapshot = Snapshot.builder();
+      drain.result().totals().appendSizesTo(new Points(snapshot, Labels.EMPTY, 0));
+      return snapshot.build().points(Metrics.XFER_SIZE_HISTOGRAM).get(0).histogram().sum();
     }
   }
 
@@ -92,7 +92,7 @@ public final class PipelineStress {
     @Arbiter
     public void total(JJ_Result result) {
       result.r1 = slot.sent();
-      result.r2 = slot.drain.result().tally().records();
+      result.r2 = slot.drain.result().totals().records();
     }
   }
 
@@ -130,8 +130,7 @@ public final class PipelineStress {
   @Outcome(expect = FORBIDDEN, desc = "Closing lost a finished call, or the totals moved after it")
   @State
   public static class CloseRacingARecord {
-    private final Pipeline pipeline =
-        new Pipeline(SMALL, Labels.EMPTY, (backend, address) -> address, System::nanoTime, true);
+    private final Pipeline pipeline = Pipelines.start(Pipelines.SMALL, System::nanoTime);
     private final Recorder recorder = pipeline.recorder();
     private volatile boolean returned;
 

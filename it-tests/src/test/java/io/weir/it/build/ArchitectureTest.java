@@ -112,7 +112,26 @@ class ArchitectureTest {
     noClasses()
         .should()
         .dependOnClassesThat()
-        .resideInAnyPackage("io.weir.testing..", "sun..", "..internal..")
+        .resideInAnyPackage("io.weir.testing..", "sun..")
+        .check(PRODUCT);
+    noClasses()
+        .that()
+        .resideOutsideOfPackage("io.weir.core..")
+        .should()
+        .dependOnClassesThat()
+        .resideInAPackage("..internal..")
+        .check(PRODUCT);
+  }
+
+  @Test
+  void packagesOfTheCoreHaveNoCycleAndNoneLeansOnThePublicOne() {
+    slices().matching("io.weir.core.internal.(*)..").should().beFreeOfCycles().check(PRODUCT);
+    noClasses()
+        .that()
+        .resideInAPackage("io.weir.core.internal..")
+        .should()
+        .dependOnClassesThat()
+        .resideInAPackage("io.weir.core")
         .check(PRODUCT);
   }
 

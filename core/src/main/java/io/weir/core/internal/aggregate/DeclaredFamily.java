@@ -1,0 +1,125 @@
+package io.weir.core.internal.aggregate;
+
+import io.weir.spi.Descriptor;
+import io.weir.spi.Labels;
+import io.weir.spi.Problems;
+import io.weir.spi.Snapshot;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.DoubleSupplier;
+import java.util.function.Supplier;
+
+/** The series of one declared family, bounded in number. */
+final class DeclaredFamily {
+  private record Series(Labels labels, long startEpochNanos, StripedSeries values) {}
+
+  /** One binding. It is shown under its own labels, or past the limit under the other ones. */
+  private record Gauge(Labels shown, DoubleSupplier supplier, Object binding) {}
+
+  private final long startEpochNanos = Snapshot.now();
+  private final Descriptor descriptor;
+  private final int limit;
+  private final Problems problems;
+  private final Labels other;
+
+  // Guarded by this. A family uses one of the two.
+  private final Map<Labels, Series> series = new LinkedHashMap<>();
+  private final Map<Labels, Gauge> gauges = new LinkedHashMap<>();
+
+  DeclaredFamily(Descriptor descriptor, int limit, Problems problems) {
+    this.descriptor = descriptor;
+    this.limit = limit;
+    this.problems = problems;
+    Labels labels = Labels.EMPTY;
+    for (String name : descriptor.labelNames()) {
+      labels = labels.with(name, LabelValues.OTHER);
+    }
+    this.other = labels;
+  }
+
+  Descriptor descriptor() {
+    return descriptor;
+  }
+
+  StripedSeries bind(Labels labels, Supplier<StripedSeries> factory) {
+    Series bound;
+    synchronized (this) {
+      bound =
+          series.computeIfAbsent(
+              series.containsKey(labels) || series.size() < limit ? labels : other,
+              shown -> new Series(shown, Snapshot.now(), factory.get()));
+    }
+    warnIfFolded(labels, bound.labels());
+    return bound.values();
+  }
+
+  /**
+   * A later binding of the same labels replaces this one. Gauges past the limit are summed, and
+   * each must be kept to be read, so past twice the limit they are left out.
+   */
+  Runnable bindGauge(Labels labels, DoubleSupplier supplier) {
+    Gauge gauge;
+    synchronized (this) {
+      Gauge earlier = gauges.get(labels);
+      Labels shown = earlier != null ? earlier.shown() : gauges.size() < limit ? labels : other;
+      gauge = new Gauge(shown, supplier, new Object());
+      if (earlier != null || gauges.size() < 2 * limit) {
+        gauges.put(labels, gauge);
+      }
+    }
+    warnIfFolded(labels, gauge.shown());
+    return () -> unbind(labels, gauge);
+  }
+
+  private synchronized void unbind(Labels labels, Gauge gauge) {
+    gauges.remove(labels, gauge);
+  }
+
+  private void warnIfFolded(Labels wanted, Labels shown) {
+    if (!wanted.equals(shown)) {
+      problems.warn(
+          "The metric %s has more series than metric.limit, so new ones count under %s. Raise the"
+                  .formatted(descriptor, other)
+              + " limit, or give its labels fewer values.");
+    }
+  }
+
+  synchronized void appendTo(Points agent) {
+    for (Series each : series.values()) {
+      each.values().appendTo(agent.of(each.labels(), each.startEpochNanos()), descriptor);
+    }
+  }
+
+  void appendGaugesTo(Points agent) {
+    List<Gauge> allGauges;
+    synchronized (this) {
+      allGauges = List.copyOf(gauges.values());
+    }
+    Map<Labels, Double> readings = new LinkedHashMap<>();
+    allGauges.forEach(gauge -> read(gauge, readings));
+    readings.forEach(
+        (labels, value) ->
+            agent
+                .of(labels, startEpochNanos)
+                .addGauge(descriptor, Math.min(value, Double.MAX_VALUE)));
+  }
+
+  private void read(Gauge gauge, Map<Labels, Double> readings) {
+    String fault;
+    try {
+      double value = gauge.supplier().getAsDouble();
+      if (value >= 0 && Double.isFinite(value)) {
+        readings.merge(gauge.shown(), value, Double::sum);
+        return;
+      }
+      fault = "gave " + value;
+    } catch (Throwable e) {
+      fault = "threw " + Problems.describe(e);
+    }
+    problems.warn(
+        this,
+        "The gauge %s%s %s, and is left out while it does. Give it a finite value of 0 or more."
+            .formatted(descriptor, gauge.shown(), fault));
+  }
+}

@@ -1,0 +1,65 @@
+package io.weir.core.internal.config;
+
+import io.weir.spi.Direction;
+import io.weir.spi.EventType;
+import java.util.List;
+import java.util.Locale;
+import java.util.stream.Stream;
+
+/**
+ * The events that {@code enabled.metrics} chooses. A call with no enabled event is never queued. A
+ * transfer with some is queued whole, and the others are left out where it is read.
+ */
+public final class EventFilter {
+  private final int events;
+  private final EventType[][] postedEvents;
+  private final EventType[][] unpostedEvents;
+
+  public EventFilter(List<String> globs) {
+    events =
+        globs.isEmpty()
+            ? (1 << EventType.COUNT) - 1
+            : globs.stream().mapToInt(EventFilter::matches).reduce(0, (a, b) -> a | b);
+    postedEvents = new EventType[][] {enabledOf(Direction.TX, 0), enabledOf(Direction.RX, 0)};
+    unpostedEvents = new EventType[][] {enabledOf(Direction.TX, 1), enabledOf(Direction.RX, 1)};
+  }
+
+  /** Returns a bit for the id of each event that the glob matches. */
+  public static int matches(String glob) {
+    int bits = 0;
+    for (EventType event : EventType.values()) {
+      if (Glob.matches(glob.toLowerCase(Locale.ROOT), event.eventName())) {
+        bits |= 1 << event.id();
+      }
+    }
+    return bits;
+  }
+
+  private EventType[] enabledOf(Direction direction, int skipped) {
+    return Stream.of(
+            EventType.XFER_POST_TIME, EventType.XFER_TIME, direction.bytes(), direction.requests())
+        .skip(skipped)
+        .filter(this::enables)
+        .toArray(EventType[]::new);
+  }
+
+  public boolean enables(EventType event) {
+    return (events >>> event.id() & 1) != 0;
+  }
+
+  /** Returns the enabled events of a transfer, in NIXL's order. The caller must not change them. */
+  public EventType[] transferEvents(int direction, boolean posted) {
+    return (posted ? postedEvents : unpostedEvents)[direction];
+  }
+
+  /** Returns the calls to queue: a bit for each event's id, and then one for each direction. */
+  public int calls() {
+    return events
+        | (postedEvents[0].length > 0 ? 1 << callOf(Direction.TX) : 0)
+        | (postedEvents[1].length > 0 ? 1 << callOf(Direction.RX) : 0);
+  }
+
+  public static int callOf(Direction transfer) {
+    return EventType.COUNT + transfer.ordinal();
+  }
+}

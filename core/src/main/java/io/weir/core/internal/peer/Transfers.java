@@ -1,0 +1,102 @@
+package io.weir.core.internal.peer;
+
+import static io.weir.spi.ListedTransfer.MAX_PER_STATE;
+
+import io.weir.core.internal.aggregate.LabelValues;
+import io.weir.core.internal.peer.OpenTransfers.Survey;
+import io.weir.core.internal.peer.OpenTransfers.Waiting;
+import io.weir.spi.Labels;
+import io.weir.spi.ListedTransfer;
+import io.weir.spi.Problems;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.LongSupplier;
+import java.util.stream.Stream;
+
+/**
+ * What the transfers of one agent share: their clock, their expiry, and the list that names them.
+ */
+public final class Transfers {
+  private final LongSupplier clock;
+  private final long expiryNanos;
+  private final AtomicLong unwatched = new AtomicLong();
+  private final EndedTransfers ended;
+  private final OpenTransfers peerless;
+
+  // Only the thread that lists transfers numbers them, so the others never share a counter.
+  private long serial;
+
+  /** The clock does not throw. */
+  public Transfers(LongSupplier clock, long expiryNanos) {
+    this.clock = clock;
+    this.expiryNanos = expiryNanos;
+    this.ended = new EndedTransfers(now());
+    this.peerless =
+        new OpenTransfers(this, new Key(LabelValues.UNKNOWN, LabelValues.UNKNOWN), null);
+  }
+
+  /** Returns where a transfer is watched that has no peer, or whose peer has retired. */
+  public OpenTransfers peerless() {
+    return peerless;
+  }
+
+  long now() {
+    return clock.getAsLong();
+  }
+
+  boolean hasExpired(long nanosWithoutProgress) {
+    return nanosWithoutProgress >= expiryNanos;
+  }
+
+  EndedTransfers ended() {
+    return ended;
+  }
+
+  void countUnwatched() {
+    unwatched.incrementAndGet();
+  }
+
+  long unwatched() {
+    return unwatched.get();
+  }
+
+  void watch(long now, Problems problems) {
+    peerless.expire(now);
+    if (unwatched() > 0) {
+      problems.warn(
+          "More transfers are open with one peer than can be watched. Totals are exact, but the"
+              + " list of transfers misses some. Check that the engine ends each one it begins.");
+    }
+  }
+
+  List<ListedTransfer> ended(Labels agent, long now) {
+    return ended.list(agent, now, () -> ++serial);
+  }
+
+  /**
+   * Lists those that have waited longest. Half of the places go first to each peer's longest, so
+   * that many transfers stuck on one peer cannot hide another.
+   */
+  List<ListedTransfer> open(Labels agent, List<Survey> ofPeers, long now) {
+    peerless.expire(now);
+    List<Survey> surveys = new ArrayList<>(ofPeers);
+    surveys.add(peerless.survey(now));
+    List<Waiting> all = longestFirst(surveys.stream().flatMap(each -> each.longest().stream()));
+    List<Waiting> firsts =
+        longestFirst(surveys.stream().flatMap(each -> each.longest().stream().limit(1)));
+    Set<Waiting> chosen =
+        new LinkedHashSet<>(all.subList(0, Math.min(all.size(), MAX_PER_STATE / 2)));
+    chosen.addAll(firsts);
+    chosen.addAll(all);
+    return longestFirst(chosen.stream().limit(MAX_PER_STATE)).stream()
+        .map(waiting -> waiting.transfer().listed(agent, now, waiting.nanos(), () -> ++serial))
+        .toList();
+  }
+
+  private static List<Waiting> longestFirst(Stream<Waiting> transfers) {
+    return transfers.sorted(Waiting.LONGEST_FIRST).toList();
+  }
+}

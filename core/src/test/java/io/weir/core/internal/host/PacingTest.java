@@ -1,0 +1,31 @@
+package io.weir.core.internal.host;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.weir.spi.Snapshot;
+import org.junit.jupiter.api.Test;
+
+class PacingTest {
+  @Test
+  void drainRestsWhenIdleAndNotWhenBehind() {
+    long pause = 0;
+    for (int pass = 0; pass < 20; pass++) {
+      pause = BackgroundThread.nextPause(pause, 0);
+    }
+
+    assertThat(pause).isBetween(5_000_000L, 32_000_000L);
+    assertThat(BackgroundThread.nextPause(pause, 0.01)).isEqualTo(1_000_000);
+    assertThat(BackgroundThread.nextPause(pause, 1)).isZero();
+  }
+
+  @Test
+  void snapshotIsSharedOnlyWhileFreshAndNewerThanTheLastExport() {
+    var snapshots = new SharedSnapshots(() -> Snapshot.builder().build());
+    Snapshot first = snapshots.takenAfter(0, 1_000);
+
+    assertThat(snapshots.takenAfter(999, 50_000_000)).isSameAs(first);
+    Snapshot second = snapshots.takenAfter(1_000, 50_000_000);
+    assertThat(second).isNotSameAs(first);
+    assertThat(snapshots.takenAfter(0, 200_000_000)).isNotSameAs(second);
+  }
+}

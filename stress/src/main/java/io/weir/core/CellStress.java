@@ -1,0 +1,132 @@
+package io.weir.core;
+
+import static org.openjdk.jcstress.annotations.Expect.ACCEPTABLE;
+import static org.openjdk.jcstress.annotations.Expect.FORBIDDEN;
+
+import io.weir.core.internal.aggregate.Accumulator;
+import io.weir.core.internal.aggregate.Aggregation;
+import io.weir.core.internal.aggregate.DeclaredMetrics;
+import io.weir.core.internal.aggregate.PeerTotals;
+import io.weir.core.internal.aggregate.Points;
+import io.weir.core.internal.aggregate.StripedSeries;
+import io.weir.spi.Descriptor;
+import io.weir.spi.Descriptor.Kind;
+import io.weir.spi.Histogram;
+import io.weir.spi.Labels;
+import io.weir.spi.Metrics;
+import io.weir.spi.Snapshot;
+import io.weir.spi.Unit;
+import org.jspecify.annotations.NullMarked;
+import org.openjdk.jcstress.annotations.Actor;
+import org.openjdk.jcstress.annotations.Arbiter;
+import org.openjdk.jcstress.annotations.JCStressTest;
+import org.openjdk.jcstress.annotations.Outcome;
+import org.openjdk.jcstress.annotations.State;
+import org.openjdk.jcstress.infra.results.JJ_Result;
+
+/** Rows that are installed, claimed and grown while they are written and read. */
+@NullMarked
+public final class CellStress {
+  private static final Descriptor TIMES =
+      Descriptor.of(Kind.HISTOGRAM, "times", Unit.MICROSECONDS, "Times.");
+
+  private CellStress() {}
+
+  static class Declared {
+    private final DeclaredMetrics metrics =
+        new DeclaredMetrics(Pipeline.aggregation(Pipelines.SMALL), 1, ExporterHost.newProblems());
+    final StripedSeries series = metrics.bind(Kind.HISTOGRAM, TIMES, new String[0]);
+
+    Histogram read() {
+      Snapshot.Builder snapshot = Snapshot.builder();
+      metrics.appendTo(new Points(snapshot, Labels.EMPTY, 0));
+      return snapshot.build().points(TIMES).get(0).histogram();
+    }
+  }
+
+  @JCStressTest
+  @Outcome(id = "4, 101011", expect = ACCEPTABLE, desc = "All counted")
+  @Outcome(expect = FORBIDDEN, desc = "Two threads wrote one stripe, or a new stripe was lost")
+  @State
+  public static class TwoWritersOfADistribution {
+    private final Declared declared = new Declared();
+
+    @Actor
+    public void one() {
+      declared.series.add(1);
+      declared.series.add(1000);
+    }
+
+    @Actor
+    public void other() {
+      declared.series.add(10);
+      declared.series.add(100_000);
+    }
+
+    @Arbiter
+    public void total(JJ_Result result) {
+      Histogram values = declared.read();
+      result.r1 = values.count();
+      result.r2 = values.sum();
+    }
+  }
+
+  @JCStressTest
+  @Outcome(
+      id = {"1, [12]", "2, 2"},
+      expect = ACCEPTABLE,
+      desc = "The count only rises")
+  @Outcome(expect = FORBIDDEN, desc = "The longer row was seen before its cells were copied")
+  @State
+  public static class ReadRacingGrowth {
+    private final Declared declared = new Declared();
+
+    public ReadRacingGrowth() {
+      declared.series.add(1);
+    }
+
+    @Actor
+    public void writer() {
+      declared.series.add(1_000_000);
+    }
+
+    @Actor
+    public void reader(JJ_Result result) {
+      result.r1 = declared.read().count();
+      result.r2 = declared.read().count();
+    }
+  }
+
+  @JCStressTest
+  @Outcome(id = "1111, 4", expect = ACCEPTABLE, desc = "All counted")
+  @Outcome(expect = FORBIDDEN, desc = "One writer's row replaced another's")
+  @State
+  public static class TwoWritersMeetAPeer {
+    private final Aggregation aggregation = Pipeline.aggregation(Pipelines.SMALL);
+    private final PeerTotals peer = aggregation.peer(Labels.EMPTY);
+    private final Accumulator first = aggregation.forWriter();
+    private final Accumulator second = aggregation.forWriter();
+    private final Accumulator shared = aggregation.forAnyThread();
+
+    @Actor
+    public void one() {
+      first.transfer(0, 1, 0, 1, peer);
+      shared.transfer(0, 10, 0, 1, peer);
+    }
+
+    @Actor
+    public void other() {
+      second.transfer(0, 100, 0, 1, peer);
+      shared.transfer(0, 1000, 0, 1, peer);
+    }
+
+    @Arbiter
+    public void total(JJ_Result result) {
+      Snapshot.Builder builder = Snapshot.builder();
+      peer.appendTo(new Points(builder, Labels.EMPTY, 0));
+      Snapshot snapshot = builder.build();
+      result.r1 = snapshot.sum(Metrics.PEER_BYTES);
+      result.r2 = snapshot.sum(Metrics.PEER_REQUESTS);
+    }
+  }
+}
