@@ -62,8 +62,8 @@ final class Handler {
       // Protobuf is large, and few ask for it without native histograms.
       if ((format != Format.PROTOBUF || layout.buckets() != Layout.Buckets.CLASSIC)
           && format.isAvailable()) {
-        new Pages(trusted -> sample)
-            .fresh(new MetricsView(format, layout, Set.of(), problems), false)
+        new Pages((trusted, warn) -> sample, problems::warn)
+            .fresh(new MetricsView(format, layout, Set.of()), false)
             .response(false)
             .send(OutputStream.nullOutputStream(), true, () -> {});
       }
@@ -117,8 +117,7 @@ final class Handler {
         request.header("weir-buckets").equals("fine")
             ? layout.with(Layout.Buckets.FINE_AS_GAUGES)
             : layout,
-        Set.copyOf(request.parameters("name[]")),
-        problems);
+        Set.copyOf(request.parameters("name[]")));
   }
 
   private Response page(Request request, boolean local, Pages.View view) throws Refusal {

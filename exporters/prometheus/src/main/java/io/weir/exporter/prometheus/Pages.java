@@ -11,6 +11,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
 import java.util.zip.Deflater;
 import java.util.zip.GZIPInputStream;
 import java.util.zip.GZIPOutputStream;
@@ -27,23 +28,25 @@ final class Pages {
 
   /** Gives a snapshot with the ids that a trusted client, or any other, may see. */
   interface Source {
-    Snapshot snapshot(boolean trusted);
+    Snapshot snapshot(boolean trusted, Consumer<String> warn);
   }
 
   /** One way to render a snapshot. Equal views give equal pages. */
   interface View {
     String contentType();
 
-    void write(Snapshot snapshot, OutputStream out) throws IOException;
+    void write(Snapshot snapshot, OutputStream out, Consumer<String> warn) throws IOException;
   }
 
   private record Key(View view, boolean trusted) {}
 
   private final Source source;
+  private final Consumer<String> warn;
   private final AtomicLong begun = new AtomicLong();
   private final Map<Key, Page> latest = new HashMap<>();
 
-  Pages(Source source) {
+  Pages(Source source, Consumer<String> warn) {
+    this.warn = warn;
     this.source = source;
   }
 
@@ -52,25 +55,29 @@ final class Pages {
     var key = new Key(view, trusted);
     // Pairs with the increment below: a higher serial means a snapshot requested after this read.
     long before = begun.get();
+    List<String> warnings = new ArrayList<>();
+    Page page;
     synchronized (latest) {
-      Page page = latest.get(key);
+      page = latest.get(key);
       if (page == null || page.serial <= before) {
-        page = render(view, trusted, begun.incrementAndGet());
+        page = render(key, begun.incrementAndGet(), warnings::add);
         if (latest.size() == MAX_KEPT) {
           latest.clear(); // A query can ask for any number of views.
         }
         latest.put(key, page);
       }
-      return page;
     }
+    // A log that blocks must not hold up every scrape.
+    warnings.forEach(warn);
+    return page;
   }
 
-  private Page render(View view, boolean trusted, long serial) throws IOException {
+  private Page render(Key key, long serial, Consumer<String> warnings) throws IOException {
     var bytes = new ByteArrayOutputStream(BUFFER);
     try (var gzip = new FastGzip(bytes)) {
-      view.write(source.snapshot(trusted), gzip);
+      key.view().write(source.snapshot(key.trusted(), warnings), gzip, warnings);
       gzip.finish();
-      return new Page(view.contentType(), serial, bytes.toByteArray(), gzip.plainLength());
+      return new Page(key.view().contentType(), serial, bytes.toByteArray(), gzip.plainLength());
     }
   }
 

@@ -44,7 +44,7 @@ public final class PrometheusCollector implements MultiCollector {
   public MetricSnapshots collect() {
     Snapshot all =
         Snapshot.union(sources.stream().map(SnapshotSource::snapshot).toList(), problems::warn);
-    return new Translation(all.withoutTransferIds(), layout, Format.OPENMETRICS, problems)
+    return new Translation(all.withoutTransferIds(), layout, Format.OPENMETRICS, problems::warn)
         .metrics(Set.of());
   }
 }

@@ -48,7 +48,9 @@ final class SharedServer {
     this.security = security;
     this.listener =
         Listener.open(
-            wanted, Listener.PATIENCE, new Handler(security, layout, new Pages(this::snapshot)));
+            wanted,
+            Listener.PATIENCE,
+            new Handler(security, layout, new Pages(this::snapshot, this::warn)));
     this.address = new InetSocketAddress(wanted.getAddress(), listener.port());
   }
 
@@ -110,19 +112,21 @@ final class SharedServer {
     return member;
   }
 
-  /** A source that is served twice counts once. The oldest member hears of any clash. */
-  private Snapshot snapshot(boolean trusted) {
-    List<Member> now = List.copyOf(members);
+  /** A source that is served twice counts once. */
+  private Snapshot snapshot(boolean trusted, Consumer<String> warn) {
     Set<SnapshotSource> seen = new HashSet<>();
     List<Snapshot> parts = new ArrayList<>();
-    for (Member member : now) {
+    for (Member member : members) {
       if (seen.add(member.share.source())) {
         parts.add(member.share.snapshot(trusted));
       }
     }
-    return parts.size() == 1
-        ? parts.get(0)
-        : Snapshot.union(parts, clash -> now.get(0).share.warn().accept(clash));
+    return parts.size() == 1 ? parts.get(0) : Snapshot.union(parts, warn);
+  }
+
+  /** Through the oldest member, so that it is logged once and shows in a status. */
+  private void warn(String message) {
+    members.stream().findFirst().ifPresent(oldest -> oldest.share.warn().accept(message));
   }
 
   private final class Member implements Exporter {

@@ -15,6 +15,7 @@ import java.io.OutputStreamWriter;
 import java.math.BigDecimal;
 import java.time.Instant;
 import java.util.Optional;
+import java.util.function.Consumer;
 
 /** The page at {@code /transfers}: a snapshot's list as a JSON array. */
 record TransfersView() implements Pages.View {
@@ -24,7 +25,7 @@ record TransfersView() implements Pages.View {
   }
 
   @Override
-  public void write(Snapshot snapshot, OutputStream out) throws IOException {
+  public void write(Snapshot snapshot, OutputStream out, Consumer<String> warn) throws IOException {
     var text = new BufferedWriter(new OutputStreamWriter(out, UTF_8));
     var json = new JsonWriter(text);
     json.setIndent("  ");

@@ -23,7 +23,6 @@ import io.weir.spi.Family;
 import io.weir.spi.FineBuckets;
 import io.weir.spi.Histogram;
 import io.weir.spi.Point;
-import io.weir.spi.Problems;
 import io.weir.spi.Snapshot;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -34,6 +33,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiConsumer;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 
@@ -55,17 +55,17 @@ final class Translation {
   private final Snapshot snapshot;
   private final Layout layout;
   private final Format format;
-  private final Problems problems;
+  private final Consumer<String> warn;
   private final Set<String> names;
   // An agent's labels recur in most families, and the client validates each set that it makes.
   private final Map<io.weir.spi.Labels, Labels> labels = new HashMap<>();
 
   /** What is made for OpenMetrics is valid in the other formats too. */
-  Translation(Snapshot snapshot, Layout layout, Format format, Problems problems) {
+  Translation(Snapshot snapshot, Layout layout, Format format, Consumer<String> warn) {
     this.snapshot = snapshot;
     this.layout = layout;
     this.format = format;
-    this.problems = problems;
+    this.warn = warn;
     this.names =
         snapshot.families().stream().map(f -> name(f.descriptor())).collect(Collectors.toSet());
   }
@@ -81,8 +81,7 @@ final class Translation {
             metrics.add(fineGauges(family));
           }
         } catch (IllegalArgumentException e) {
-          problems.warn(
-              family.descriptor(),
+          warn.accept(
               "The Prometheus client refuses %s, so it is left out (%s). Rename it, or use a newer client."
                   .formatted(family.descriptor(), e.getMessage()));
         }

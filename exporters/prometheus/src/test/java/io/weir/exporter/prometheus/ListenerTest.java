@@ -159,7 +159,9 @@ class ListenerTest {
   private void listen(Duration patience, SnapshotSource source) throws IOException {
     var handler =
         new Handler(
-            new Security(null, null), Layout.DEFAULT, new Pages(trusted -> source.snapshot()));
+            new Security(null, null),
+            Layout.DEFAULT,
+            new Pages((trusted, warn) -> source.snapshot(), warning -> {}));
     listener =
         Listener.open(
             new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), patience, handler);

@@ -124,7 +124,8 @@ class TransfersTest {
         new Handler(
             Security.of(Fixtures.settings(Token.FILE, withToken ? token : "")),
             Layout.DEFAULT,
-            new Pages(new Share(agent, ids, warning -> {})::snapshot));
+            new Pages(
+                (trusted, warn) -> new Share(agent, ids, warn).snapshot(trusted), warning -> {}));
     String protobuf =
         "Accept: application/vnd.google.protobuf;proto=io.prometheus.client.MetricFamily";
 
