@@ -80,7 +80,7 @@ class ArchitectureTest {
     "core, java..",
     "jna, com.sun.jna..",
     "nixl, java..",
-    "exporter.prometheus, io.prometheus..",
+    "exporter.prometheus, [io.prometheus|com.google.gson]..",
     "exporter.otlp, [io.opentelemetry|okhttp3|okio]..",
     "exporter.doca, java..",
     "exporter.micrometer, io.micrometer..",
