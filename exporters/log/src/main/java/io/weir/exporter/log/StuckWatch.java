@@ -47,20 +47,23 @@ final class StuckWatch implements AutoCloseable {
     }
   }
 
+  @SuppressWarnings("EmptyCatch")
   private void watch() {
-    Throwable failure = null;
     for (boolean last = false; !last; ) {
       try {
         last = closing.await(pauseNanos, NANOSECONDS);
-        if (failure != null) {
-          problems.warn(this, "Cannot look for stuck transfers: " + Problems.describe(failure));
-          failure = null;
-        }
-        stuck.update(source.snapshot().transfers());
-      } catch (Throwable e) {
-        // Reported at the next turn, since on a full heap that would fail too.
-        failure = e;
+        look();
+      } catch (InterruptedException | Error e) {
+        // Only closing ends this thread, and on a full heap there is no way to report anything.
       }
+    }
+  }
+
+  private void look() {
+    try {
+      stuck.update(source.snapshot().transfers());
+    } catch (RuntimeException | LinkageError e) {
+      problems.warn(this, "Cannot look for stuck transfers: " + Problems.describe(e));
     }
   }
 }

@@ -75,24 +75,25 @@ public final class WeirMetrics implements MeterBinder, AutoCloseable {
     }
   }
 
+  private void updateOrWarn() {
+    try {
+      update();
+    } catch (RuntimeException | LinkageError e) {
+      problems.warn(
+          this, "Cannot update Weir's meters; trying again each second: " + Problems.describe(e));
+    }
+  }
+
+  @SuppressWarnings("EmptyCatch")
   private synchronized void follow() {
-    Throwable failure = null;
     try {
       while (!bindings.isEmpty()) {
         wait(Binding.UPDATE_INTERVAL.toMillis());
         try {
-          if (failure != null) {
-            problems.warn(
-                this,
-                "Cannot update Weir's meters; trying again each second: "
-                    + Problems.describe(failure));
-            failure = null;
-          }
-          update();
-        } catch (RuntimeException | Error e) {
+          updateOrWarn();
+        } catch (Error e) {
           // Were this thread to die, the meters would freeze at the next garbage collection. On a
-          // full heap reporting would fail too, so that waits for the next turn.
-          failure = e;
+          // full heap there is no way to report anything.
         }
       }
     } catch (InterruptedException e) {

@@ -29,16 +29,12 @@ enum Format {
     double bestQuality = 0;
     for (Format format : values()) {
       double quality = request.quality("accept", format.writer::accepts);
-      if (quality > bestQuality && format.isAvailable()) {
+      if (quality > bestQuality && format.writer.isAvailable()) {
         best = format;
         bestQuality = quality;
       }
     }
     return best;
-  }
-
-  boolean isAvailable() {
-    return writer.isAvailable();
   }
 
   String contentType() {

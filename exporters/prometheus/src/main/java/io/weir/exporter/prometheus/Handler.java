@@ -30,7 +30,6 @@ final class Handler {
   private final Layout layout;
   private final Pages pages;
   private final Problems problems = new Problems(Handler.class.getPackageName());
-  private boolean warm; // Acceptor only.
 
   Handler(Security security, Layout layout, Pages pages) {
     this.security = security;
@@ -39,15 +38,10 @@ final class Handler {
   }
 
   /**
-   * Loads the classes of a scrape, once. Were the first scrape to meet a full heap, a class that
-   * failed to initialise would stay broken for the life of the JVM.
+   * Loads the classes of a scrape by answering one in memory. Were the first scrape to meet a full
+   * heap, a class that failed to initialise would stay broken for the life of the JVM.
    */
   void warmUp() throws IOException, Refusal {
-    if (warm) {
-      return;
-    }
-    warm = true;
-    Request.read(new ByteArrayInputStream("GET / HTTP/1.1\n\n".getBytes(UTF_8)));
     Snapshot sample =
         Snapshot.builder()
             .add(Metrics.TX_BYTES, Labels.EMPTY, 1, 1)
@@ -58,13 +52,14 @@ final class Handler {
                 1,
                 Histogram.of(new double[] {1}, new long[2], 0))
             .build();
+    var stub =
+        new Handler(
+            new Security(null, null), layout, new Pages((trusted, warn) -> sample, problems::warn));
     for (Format format : Format.values()) {
       // Protobuf is large, and few ask for it without native histograms.
-      if ((format != Format.PROTOBUF || layout.buckets() != Layout.Buckets.CLASSIC)
-          && format.isAvailable()) {
-        new Pages((trusted, warn) -> sample, problems::warn)
-            .fresh(new MetricsView(format, layout, Set.of()), false)
-            .response(false)
+      if (format != Format.PROTOBUF || layout.buckets() != Layout.Buckets.CLASSIC) {
+        String head = "GET " + METRICS + " HTTP/1.1\nAccept: " + format.contentType() + "\n\n";
+        stub.route(Request.read(new ByteArrayInputStream(head.getBytes(UTF_8))), true)
             .send(OutputStream.nullOutputStream(), true, () -> {});
       }
     }

@@ -80,19 +80,25 @@ final class Listener implements Closeable {
   }
 
   private void acceptUntilClosed() {
-    Throwable failure = null;
+    boolean warm = false;
+    boolean failed = false;
     while (!socket.isClosed()) {
       try {
-        if (failure != null) {
+        if (failed) {
           LockSupport.parkNanos(MILLISECONDS.toNanos(GRACE_MILLIS));
-          problems.log(Level.DEBUG, "Cannot accept a connection: " + Problems.describe(failure));
-          failure = null;
         }
-        handler.warmUp();
+        if (!warm) {
+          warm = true;
+          // This also loads the JDK's logging, which a first use on a full heap would break.
+          problems.log(Level.DEBUG, "Listening on " + socket.getLocalSocketAddress());
+          handler.warmUp();
+        }
         acceptOne();
+        failed = false;
       } catch (Throwable e) {
-        // The host is out of descriptors, threads or heap, which may pass. Nothing here allocates.
-        failure = e;
+        // The host is out of descriptors, threads or heap, which may pass. Nothing here may
+        // allocate.
+        failed = true;
       }
     }
   }
@@ -112,6 +118,9 @@ final class Listener implements Closeable {
       client = socket.accept();
     } catch (SocketTimeoutException e) {
       return;
+    } catch (IOException e) {
+      problems.log(Level.DEBUG, "Cannot accept a connection: " + e);
+      throw e;
     }
     try {
       makeRoom();
