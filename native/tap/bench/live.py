@@ -1,7 +1,8 @@
 """What the tap and NIXL's own telemetry each cost on live NIXL, and how much each counts.
 
-One process holds an agent of each kind, and they take turns, so that all meet the same machine. A
-second agent with neither shows the noise. All transfer over UCX's TCP to one peer in this process.
+One process holds agents of each kind, which take turns, so that all meet the same machine. Like
+agents differ by a few percent, so each kind has several, and a second set with neither shows what
+noise is left. Each transfers over UCX's TCP to a peer of its own in this process.
 """
 
 import os
@@ -18,13 +19,29 @@ from typing import Any
 import numpy as np
 from nixl_cu12._api import nixl_agent, nixl_agent_config
 
-BLOCKS, BLOCK_BYTES = 10_000_000, 16
+BLOCKS, BLOCK_BYTES, AGENTS_OF_A_KIND = 10_000_000, 16, 6
 FOLDER = os.environ.pop("WEIR_TAP_DIR")
 MEMORY = np.zeros((2, BLOCKS * BLOCK_BYTES), np.uint8)
 HERE, THERE = (side.ctypes.data for side in MEMORY)
+with socket.create_server(("127.0.0.1", 0)) as unused:
+    PORT = unused.getsockname()[1]
+
+KINDS = {
+    "neither": {},
+    "tap": {"WEIR_TAP_DIR": FOLDER},
+    "NIXL's own": {
+        "NIXL_TELEMETRY_ENABLE": "y",
+        "NIXL_TELEMETRY_EXPORTER": "prometheus",
+        "NIXL_TELEMETRY_PROMETHEUS_LOCAL": "y",
+        "NIXL_TELEMETRY_PROMETHEUS_PORT": str(PORT),
+    },
+    "noise": {},
+}
+
+Step = Callable[[], None]
 
 
-def start(name: str, address: int, **variables: str) -> nixl_agent:
+def start(name: str, address: int, variables: dict[str, str]) -> nixl_agent:
     os.environ.update(variables)
     agent = nixl_agent(name, nixl_agent_config(enable_prog_thread=False, backends=["UCX"]))
     for variable in variables:
@@ -33,32 +50,43 @@ def start(name: str, address: int, **variables: str) -> nixl_agent:
     return agent
 
 
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return int(server.getsockname()[1])
+class Pair:
+    def __init__(self, number: int, kind: str) -> None:
+        self.kind = kind
+        self.agent, self.peer = start(str(number), HERE, KINDS[kind]), start("peer", THERE, {})
+        self.agent.add_remote_agent(self.peer.get_agent_metadata())
 
+    def run(self, handle: Any) -> None:
+        state = self.agent.transfer(handle)
+        while state == "PROC":
+            self.peer.get_new_notifs()
+            state = self.agent.check_xfer_state(handle)
+        handle.release()
 
-PORT = free_port()
-PEER = start("peer", THERE)
-AGENTS = {
-    "neither": start("neither", HERE),
-    "tap": start("tap", HERE, WEIR_TAP_DIR=FOLDER),
-    "NIXL's own": start(
-        "own",
-        HERE,
-        NIXL_TELEMETRY_ENABLE="y",
-        NIXL_TELEMETRY_EXPORTER="prometheus",
-        NIXL_TELEMETRY_PROMETHEUS_LOCAL="y",
-        NIXL_TELEMETRY_PROMETHEUS_PORT=str(PORT),
-    ),
-    "noise": start("noise", HERE),
-}
-Step = Callable[[], None]
+    def created(self, sides: Any) -> Step:
+        create = self.agent.initialize_xfer
+        return lambda: self.run(create("WRITE", sides[0], sides[1], "peer", b"request"))
+
+    def prepare(self, sides: Any) -> list[Any]:
+        return [self.agent.prep_xfer_dlist(*side) for side in zip(["", "peer"], sides, strict=True)]
+
+    def made(self, sides: Any) -> Step:
+        # Runs of 100 blocks, as a request's blocks often are. NIXL merges each into one message.
+        indices = (np.arange(40_000) // 100 * 200 + np.arange(40_000) % 100).astype(np.int32)
+        (local, remote), make = self.prepare(sides), self.agent.make_prepped_xfer
+        return lambda: self.run(make("WRITE", local, indices, remote, indices))
+
+    def prepared(self, sides: Any) -> Step:
+        def step() -> None:
+            for handle in self.prepare(sides):
+                handle.release()
+
+        return step
 
 
 def counted_by_tap() -> int:
-    (file,) = Path(FOLDER).iterdir()
-    return int(struct.unpack_from("<Q", file.read_bytes(), 4096)[0])
+    lanes = (struct.unpack_from("<Q", file.read_bytes(), 4096) for file in Path(FOLDER).iterdir())
+    return int(sum(transfers for (transfers,) in lanes))
 
 
 def counted_by_nixl() -> int:
@@ -66,46 +94,6 @@ def counted_by_nixl() -> int:
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     text = direct.open(f"http://127.0.0.1:{PORT}/metrics").read().decode()
     return sum(int(float(n)) for n in re.findall(r"(?m)^agent_tx_requests_num_total.* (.+)$", text))
-
-
-def run(agent: nixl_agent, handle: Any) -> None:
-    state = agent.transfer(handle)
-    while state == "PROC":
-        PEER.get_new_notifs()
-        state = agent.check_xfer_state(handle)
-    handle.release()
-
-
-def blocks(agent: nixl_agent, address: int, lengths: Any) -> Any:
-    rows = np.zeros((len(lengths), 3), np.uint64)
-    rows[:, 0] = address + np.arange(len(lengths)) * BLOCK_BYTES
-    rows[:, 1] = lengths
-    return agent.get_xfer_descs(rows, "DRAM")
-
-
-def lists(lengths: Any) -> list[tuple[str, Any]]:
-    return [("", blocks(PEER, HERE, lengths)), ("peer", blocks(PEER, THERE, lengths))]
-
-
-def created(agent: nixl_agent) -> Step:
-    local, remote = (blocks(agent, address, [4096]) for address in (HERE, THERE))
-    return lambda: run(agent, agent.initialize_xfer("WRITE", local, remote, "peer", b"request"))
-
-
-def made(sides: list[tuple[str, Any]], indices: Any) -> Callable[[nixl_agent], Step]:
-    def prepare(agent: nixl_agent) -> Step:
-        local, remote = (agent.prep_xfer_dlist(*side) for side in sides)
-        return lambda: run(agent, agent.make_prepped_xfer("WRITE", local, indices, remote, indices))
-
-    return prepare
-
-
-def prepared(sides: list[tuple[str, Any]]) -> Callable[[nixl_agent], Step]:
-    def step(agent: nixl_agent) -> None:
-        for side in sides:
-            agent.prep_xfer_dlist(*side).release()
-
-    return lambda agent: lambda: step(agent)
 
 
 def seconds(step: Step, times: int) -> float:
@@ -119,37 +107,42 @@ def share(step: Step, each: float, counted: Callable[[], int]) -> str:
     """Of a second's transfers, flat out."""
     before, times = counted(), int(1 / each)
     seconds(step, times)
-    return f"{(counted() - before) / times:.0%}"
+    return f", counted {(counted() - before) / times:.0%}"
 
 
-def compare(title: str, work: Callable[[nixl_agent], Step], rounds: int, times: int) -> None:
-    steps = {name: work(agent) for name, agent in AGENTS.items()}
-    taken: dict[str, list[float]] = {name: [] for name in steps}
-    order = list(steps)
-    random = np.random.default_rng(1)
+def lists(agent: nixl_agent, lengths: Any) -> list[Any]:
+    rows = np.zeros((2, len(lengths), 3), np.uint64)
+    rows[:, :, 0] = np.add.outer([HERE, THERE], np.cumsum(lengths) - lengths)
+    rows[:, :, 1] = lengths
+    return [agent.get_xfer_descs(side, "DRAM") for side in rows]
+
+
+def compare(title: str, steps: dict[Pair, Step], rounds: int, times: int) -> None:
+    pairs, random = list(steps), np.random.default_rng(1)
+    totals = []
     for _ in range(rounds):
-        for name in map(str, random.permutation(order)):
-            taken[name].append(seconds(steps[name], times))
-    usual = statistics.median(taken["neither"])
+        total = dict.fromkeys(KINDS, 0.0)
+        for pair in (pairs[i] for i in random.permutation(len(pairs))):
+            total[pair.kind] += seconds(steps[pair], times) / AGENTS_OF_A_KIND
+        totals.append(total)
+    usual = statistics.median(total["neither"] for total in totals)
     print(f"{title}: {usual * 1e6:.1f} us")
-    for name in order[1:]:
-        ratios = (time / base for time, base in zip(taken[name], taken["neither"], strict=True))
-        counted = {"tap": counted_by_tap, "NIXL's own": counted_by_nixl}.get(name)
-        seen = f", counted {share(steps[name], usual, counted)}" if counted and times > 1 else ""
-        print(f"  {name:10} {statistics.median(ratios) - 1:+.1%}{seen}")
+    for pair in pairs[1 : len(KINDS)]:
+        cost = statistics.median(total[pair.kind] / total["neither"] for total in totals) - 1
+        counted = {"tap": counted_by_tap, "NIXL's own": counted_by_nixl}.get(pair.kind)
+        seen = share(steps[pair], usual, counted) if counted and usual < 0.01 else ""
+        print(f"  {pair.kind:10} {cost:+.1%}{seen}")
 
 
 def main() -> None:
-    for agent in AGENTS.values():
-        agent.add_remote_agent(PEER.get_agent_metadata())
-    compare("One block of 4 KiB", created, 1000, 50)
-    # Runs of 100 blocks, as a request's blocks often are. NIXL merges each into one message.
-    indices = (np.arange(40_000) // 100 * 200 + np.arange(40_000) % 100).astype(np.int32)
-    lengths = np.where(np.arange(80_000) // 1000 % 2, 8, BLOCK_BYTES)
-    compare("40,000 indices, of unequal blocks", made(lists(lengths), indices), 15, 2)
-    huge = lists(np.full(BLOCKS, BLOCK_BYTES))
-    compare("40,000 indices, of ten million blocks", made(huge, indices), 100, 2)
-    compare("Preparing both lists of ten million", prepared(huge), 15, 1)
+    pairs = [Pair(*numbered) for numbered in enumerate(list(KINDS) * AGENTS_OF_A_KIND)]
+    one = lists(pairs[0].agent, np.array([4096]))
+    unequal = lists(pairs[0].agent, np.where(np.arange(80_000) // 1000 % 2, 8, BLOCK_BYTES))
+    huge = lists(pairs[0].agent, np.full(BLOCKS, BLOCK_BYTES))
+    compare("One block of 4 KiB", {pair: pair.created(one) for pair in pairs}, 300, 25)
+    compare("40,000 indices, unequal blocks", {pair: pair.made(unequal) for pair in pairs}, 80, 1)
+    compare("40,000 indices of ten million", {pair: pair.made(huge) for pair in pairs}, 80, 1)
+    compare("Preparing the ten million", {pair: pair.prepared(huge) for pair in pairs}, 2, 1)
 
 
 main()

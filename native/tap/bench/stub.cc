@@ -13,7 +13,7 @@
 
 namespace {
 
-constexpr int ROUNDS = 401, TRANSFERS = 4000;
+constexpr int RUNS = 9, ROUNDS = 101, TRANSFERS = 4000;
 
 struct Methods {
   int (*create)(const nixlAgent *, const nixl_xfer_op_t &, const Plain &, const Plain &,
@@ -63,8 +63,12 @@ double median(std::vector<double> values) {
   return values[values.size() / 2];
 }
 
+struct Result {
+  double added, clock;
+};
+
 // All threads use one agent and one peer. The names are as long as vLLM's.
-void measure(bool prepared, int threads) {
+Result measure(bool prepared, int threads) {
   Engine engine;
   std::string peer = "9f2c6a1e-45f8-48ea-aceb-3add85102adc";
   Options options = notifying("cmpl-c8d611ab45f848eaaceb3add85102adc-0:1");
@@ -98,15 +102,23 @@ void measure(bool prepared, int threads) {
     for (int thread = 1; thread < threads; thread++) others.emplace_back(work, thread);
     work(0);
   }
-  printf("%-26s %d %8.0f %8.1f %12.1f\n", prepared ? "made from 40,000 indices" : "created",
-         threads, median(added), median(clock), median(added) / median(clock));
+  return {median(added), median(clock)};
 }
 
 } // namespace
 
 int main() {
-  printf("%-20s %s %8s %8s %12s\n", "transfer", "threads", "added ns", "clock ns", "clock reads");
-  for (bool prepared : {false, true}) {
-    for (int threads : {1, 2}) measure(prepared, threads);
+  std::vector<double> added[4];
+  std::vector<double> reads[4];
+  for (int run = 0; run < RUNS * 4; run++) {
+    Result result = measure(run % 4 >= 2, 1 + run % 2);
+    added[run % 4].push_back(result.added);
+    reads[run % 4].push_back(result.added / result.clock);
+  }
+  for (int i = 0; i < 4; i++) {
+    auto [least, most] = std::minmax_element(reads[i].begin(), reads[i].end());
+    printf("%s, on %d: %.0f ns, or %.1f clock reads (%.1f to %.1f)\n",
+           i >= 2 ? "Made from 40,000 indices" : "Created", 1 + i % 2, median(added[i]),
+           median(reads[i]), *least, *most);
   }
 }

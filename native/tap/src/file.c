@@ -83,6 +83,10 @@ struct meter *meter_open(const struct nixl *nixl, struct text name) {
     SAY_ONCE("Recording nothing. Set WEIR_TAP_DIR to a folder, such as /dev/shm/weir.");
     return NULL;
   }
+  if (!nixl->usable) {
+    SAY_ONCE("Recording nothing: this NIXL's methods have changed. The tap knows NIXL 1.0 to 1.5.");
+    return NULL;
+  }
   struct meter *meter = mmap(NULL, sizeof *meter, PROT_READ | PROT_WRITE,
                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (meter == MAP_FAILED) {

@@ -92,7 +92,7 @@ bool read_descriptors(const struct nixl *nixl, enum list_kind kind, const void *
                       struct descriptors *descriptors) {
   const struct accessors *accessors = &nixl->lists[kind];
   *descriptors = (struct descriptors){.words_each = DESCRIPTOR_WORDS[kind]};
-  if (nixl->unconfirmed & sizes_of(kind)) return false;
+  if ((nixl->unconfirmed & sizes_of(kind)) || accessors->at == NULL) return false;
   int count = accessors->count(list);
   if (count <= 0) return true;
   const uint64_t *first = accessors->at(list, 0);

@@ -37,5 +37,7 @@ void nixl_find(struct nixl *nixl, const void *caller) {
       .destroy = method(library, DESTROY(1)),
       .unconfirmed = TRANSFER_SIZES | STRIDED_SIZES | REGISTERED_SIZES | IDS,
   };
+  nixl->usable =
+      (void *)nixl->post != (void *)not_supported && (void *)nixl->poll != (void *)not_supported;
   if (library != NULL) confirm_layouts(nixl, library);
 }

@@ -119,6 +119,7 @@ struct nixl {
   construct_method *construct;
   destroy_method *destroy;
   struct accessors lists[LIST_KINDS];
+  bool usable;          /* Without both post and poll, the totals would be wrong. */
   unsigned unconfirmed; /* of enum part */
 };
 

@@ -34,6 +34,11 @@ TEST(eachCopyOfNixlGetsItsOwnCalls) {
   for (const std::string &path : files()) EQUAL(TapFile(path).bytes("peer"), 100);
 }
 
+TEST(nixlWithoutTheKnownMethodsIsLeftAlone) {
+  EQUAL(transferIn("plugin3.so"), 0);
+  CHECK(files().empty() && said().find("methods have changed") != std::string::npos);
+}
+
 TEST(eachCopyOfUcxGetsItsOwnCalls) {
   for (int i = 0; i < 2; i++) CHECK(connectIn("user13.so") == 13 && connectIn("user20.so") == 20);
   EQUAL(said(), "");

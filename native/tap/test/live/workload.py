@@ -163,7 +163,7 @@ def main():
         engine.nixl.register_memory([(0, SIZE, file.fileno(), "")], "FILE")
         counts["registered"] = 2 * SIZE
         storage = Link(engine, "posix", "engine", "FILE", 0, file.fileno())
-        storage.everything(200)
+        storage.everything(20 if only_storage else 200)
     if not only_storage:
         near = Agent("near", "UCX")
         engine.nixl.add_remote_agent(near.nixl.get_agent_metadata())
