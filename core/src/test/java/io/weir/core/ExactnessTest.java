@@ -14,6 +14,7 @@ import io.weir.spi.Metrics;
 import io.weir.spi.Snapshot;
 import io.weir.spi.Unit;
 import io.weir.testing.Logs;
+import io.weir.testing.Model;
 import java.lang.management.ManagementFactory;
 import java.util.List;
 import java.util.Map;

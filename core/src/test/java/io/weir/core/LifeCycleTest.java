@@ -9,6 +9,7 @@ import io.weir.spi.Labels;
 import io.weir.spi.Metrics;
 import io.weir.spi.Snapshot;
 import io.weir.testing.Logs;
+import io.weir.testing.Model;
 import java.lang.ref.WeakReference;
 import java.util.List;
 import java.util.Set;

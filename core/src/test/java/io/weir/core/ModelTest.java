@@ -10,6 +10,7 @@ import io.weir.spi.Labels;
 import io.weir.spi.Metrics;
 import io.weir.spi.Snapshot;
 import io.weir.spi.Unit;
+import io.weir.testing.Model;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Random;

@@ -14,6 +14,7 @@ import io.weir.spi.ListedTransfer;
 import io.weir.spi.ListedTransfer.State;
 import io.weir.spi.Metrics;
 import io.weir.spi.Snapshot;
+import io.weir.testing.Model;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Proxy;
 import java.time.Duration;

@@ -1,4 +1,4 @@
-package io.weir.core;
+package io.weir.testing;
 
 import io.weir.spi.Descriptor;
 import io.weir.spi.Direction;
@@ -21,25 +21,26 @@ import java.util.TreeMap;
 import java.util.stream.DoubleStream;
 
 /** The pipeline written naively, with a map and big numbers. It holds no series that is zero. */
-final class Model {
+public final class Model {
   private static final List<Double> SIZES =
       DoubleStream.iterate(256, n -> n * 4).limit(12).boxed().toList();
 
-  final Map<String, Long> totals = new TreeMap<>();
-  final Map<String, Long> gauges = new TreeMap<>();
-  final List<String> records = new ArrayList<>();
-  long events;
+  public final Map<String, Long> totals = new TreeMap<>();
+  public final Map<String, Long> gauges = new TreeMap<>();
+  public final List<String> records = new ArrayList<>();
+  public long events;
 
   private final List<Double> bounds;
   private final Set<EventType> enabled;
   private final StringBuilder record = new StringBuilder();
 
-  Model(List<Double> bounds, Set<EventType> enabled) {
+  public Model(List<Double> bounds, Set<EventType> enabled) {
     this.bounds = bounds;
     this.enabled = enabled;
   }
 
-  void transfer(Labels peer, Direction direction, long bytes, long postNanos, long totalNanos) {
+  public void transfer(
+      Labels peer, Direction direction, long bytes, long postNanos, long totalNanos) {
     event(EventType.XFER_POST_TIME, micros(postNanos));
     event(EventType.XFER_TIME, micros(totalNanos));
     event(direction.bytes(), bytes);
@@ -58,7 +59,7 @@ final class Model {
     }
   }
 
-  void other(Labels peer, EventType event, long value) {
+  public void other(Labels peer, EventType event, long value) {
     event(event, value);
     endRecord(peer);
     if (peer.size() > 0 && enabled.contains(event)) {
@@ -67,7 +68,7 @@ final class Model {
     }
   }
 
-  void declared(Descriptor metric, long value) {
+  public void declared(Descriptor metric, long value) {
     observe(metric, Labels.EMPTY, bounds, value);
   }
 
@@ -120,7 +121,7 @@ final class Model {
   }
 
   /** Returns a snapshot's gauges, or all its other measurements, as the model holds them. */
-  static Map<String, Long> read(Snapshot snapshot, boolean gauges) {
+  public static Map<String, Long> read(Snapshot snapshot, boolean gauges) {
     Map<String, Long> series = new TreeMap<>();
     for (Family family : snapshot.families()) {
       Descriptor metric = family.descriptor();
