@@ -3,19 +3,14 @@ package io.weir.cli.findings;
 /**
  * The transfers that are open on a link now.
  *
- * @param grew whether there are more than when the watch began
  * @param waitMicros the longest that one has gone without progress
  * @param unpolledMicros since any was last polled; NaN for an engine that does not poll
- * @param oldestMicros the age of the oldest that the agent lists, or 0
+ * @param oldestMicros the age of the oldest that the agent lists and has not given up as leaked, or
+ *     0
  * @param id that of the one which has waited longest, or empty
  */
 public record Backlog(
-    long open,
-    boolean grew,
-    double waitMicros,
-    double unpolledMicros,
-    double oldestMicros,
-    String id) {
+    long open, double waitMicros, double unpolledMicros, double oldestMicros, String id) {
   boolean isPolledFor() {
     return !Double.isNaN(unpolledMicros);
   }

@@ -1,16 +1,13 @@
 package io.weir.cli.findings;
 
 import static java.util.stream.Collectors.groupingBy;
-import static java.util.stream.Collectors.toList;
 import static java.util.stream.Collectors.toSet;
 
 import io.weir.cli.findings.Agent.State;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
@@ -73,7 +70,7 @@ public final class Rules {
 
   /** A link that is on its way to being stuck does not speak for its peer. */
   private boolean isFlowing(Link link) {
-    return link.traffic().done() > 0 && link.backlog().waitMicros() < thresholds.stuckMicros() / 10;
+    return link.traffic().done() > 0 && isBrief(link.backlog().waitMicros());
   }
 
   private void failing() {
@@ -96,41 +93,40 @@ public final class Rules {
   }
 
   private void pollsLate() {
-    Map<Agent, List<Link>> byAgent =
-        fleet.links().stream().collect(groupingBy(Link::agent, LinkedHashMap::new, toList()));
-    byAgent.forEach(
-        (agent, links) -> {
-          // An agent that blocks on a stuck transfer neglects its others for that reason.
-          if (links.stream().anyMatch(this::isStuck)) {
-            return;
-          }
-          List<Link> unpolled =
-              links.stream().filter(l -> unpolledMicros(l) > thresholds.stuckMicros()).toList();
-          List<Link> late = links.stream().filter(link -> isLate(link.traffic())).toList();
-          if (!unpolled.isEmpty()) {
-            double micros = unpolled.stream().mapToDouble(Rules::unpolledMicros).min().orElse(0);
-            add(Culprit.of(agent), Wording.stoppedPolling(agent, unpolled, micros));
-            explained.addAll(links);
-          } else if (late.stream().mapToLong(l -> l.traffic().ended()).sum()
-              >= MIN_LATE_TRANSFERS) {
-            add(Culprit.of(agent), Wording.pollsLate(agent, late, promptFellows(late)));
-            explained.addAll(links);
-          }
-        });
+    fleet.links().stream().collect(groupingBy(Link::agent)).forEach(this::pollsLate);
+  }
+
+  private void pollsLate(Agent agent, List<Link> links) {
+    List<Link> unpolled =
+        links.stream().filter(link -> unpolledMicros(link) > thresholds.stuckMicros()).toList();
+    List<Link> late = links.stream().filter(link -> isLate(link.traffic())).toList();
+    // An agent that blocks on a stuck transfer neglects its others for that reason.
+    if (!unpolled.isEmpty() && links.stream().noneMatch(this::isStuck)) {
+      double micros = unpolled.stream().mapToDouble(this::unpolledMicros).min().orElseThrow();
+      add(Culprit.of(agent), Wording.stoppedPolling(agent, unpolled, micros));
+      explained.addAll(links);
+    } else if (late.stream().mapToLong(l -> l.traffic().ended()).sum() >= MIN_LATE_TRANSFERS) {
+      add(Culprit.of(agent), Wording.pollsLate(agent, late, promptFellows(late)));
+      explained.addAll(links);
+    }
   }
 
   /**
    * Returns how long an agent has neglected a link. If other transfers end on it, then what is open
-   * and unpolled has only been leaked. A post answers like a poll, so an agent that still posts
-   * shows by a growing backlog that is older than any answer.
+   * and unpolled has only been leaked. A post counts as a poll, so an agent that still posts shows
+   * otherwise: its transfers grow old, and none was asked about much after its start.
    */
-  private static double unpolledMicros(Link link) {
+  private double unpolledMicros(Link link) {
     Backlog backlog = link.backlog();
     if (!backlog.isPolledFor() || link.traffic().ended() > 0) {
       return 0;
     }
-    double sinceOldest = backlog.grew() ? backlog.oldestMicros() - backlog.waitMicros() : 0;
-    return Math.max(backlog.unpolledMicros(), sinceOldest);
+    boolean onlyPosted = isBrief(backlog.provenWaitMicros());
+    return Math.max(backlog.unpolledMicros(), onlyPosted ? backlog.oldestMicros() : 0);
+  }
+
+  private boolean isBrief(double waitMicros) {
+    return waitMicros < thresholds.stuckMicros() / 10;
   }
 
   /** On a healthy link the gap is most of the time too, so its share alone means nothing. */

@@ -32,14 +32,11 @@ final class Counts {
   private final double[] values;
   private final Map<String, Double> causes;
   private final Histogram latency;
-  private final double backlogGrowth;
 
-  private Counts(
-      double[] values, Map<String, Double> causes, Histogram latency, double backlogGrowth) {
+  private Counts(double[] values, Map<String, Double> causes, Histogram latency) {
     this.values = values;
     this.causes = causes;
     this.latency = latency;
-    this.backlogGrowth = backlogGrowth;
   }
 
   static Counts of(Map<Figure, Double> figures, Map<String, Double> causes, Histogram latency) {
@@ -47,7 +44,7 @@ final class Counts {
         Arrays.stream(Figure.values())
             .mapToDouble(figure -> figures.getOrDefault(figure, Double.NaN))
             .toArray();
-    return new Counts(values, Map.copyOf(causes), latency, 0);
+    return new Counts(values, Map.copyOf(causes), latency);
   }
 
   double get(Figure figure) {
@@ -83,10 +80,6 @@ final class Counts {
         .orElse("");
   }
 
-  boolean hasGrownBacklog() {
-    return backlogGrowth > 0;
-  }
-
   /** Returns whether events are known, or likely, to be missing from these counts. */
   boolean hasLoss() {
     return get(Figure.EVENTS_LOST) > 0 || get(Figure.RING_FULL) > 0;
@@ -118,11 +111,7 @@ final class Counts {
       }
     }
     added[Figure.STOPPED.ordinal()] *= earlier.known(Figure.STOPPED);
-    return new Counts(
-        added,
-        causesPlus(earlier, -1),
-        latency.since(earlier.latency),
-        known(Figure.IN_FLIGHT) - earlier.known(Figure.IN_FLIGHT));
+    return new Counts(added, causesPlus(earlier, -1), latency.since(earlier.latency));
   }
 
   /** Returns the counters of both intervals; if the buckets have changed, the later one's. */
@@ -134,8 +123,7 @@ final class Counts {
     return new Counts(
         both,
         causesPlus(later, 1),
-        latency.hasSameBounds(later.latency) ? latency.plus(later.latency) : later.latency,
-        backlogGrowth + later.backlogGrowth);
+        latency.hasSameBounds(later.latency) ? latency.plus(later.latency) : later.latency);
   }
 
   private Map<String, Double> causesPlus(Counts other, int sign) {

@@ -2,8 +2,9 @@ package io.weir.cli.top;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
 import java.io.EOFException;
-import java.io.FilterInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.ConnectException;
@@ -18,6 +19,7 @@ import java.util.Locale;
 import java.util.Objects;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeoutException;
 import java.util.zip.GZIPInputStream;
 import javax.net.ssl.HttpsURLConnection;
@@ -34,11 +36,22 @@ import org.jspecify.annotations.Nullable;
 record Endpoint(URL url, @Nullable String token, @Nullable SSLSocketFactory tls) {
   static final Duration TIMEOUT = Duration.ofSeconds(10);
 
-  /** A reading, and when its first byte came: the nearest time to when it was taken. */
-  record Answer(Reading reading, long nanos) {}
+  // Parsing hundreds of answers at once would starve the threads that are still receiving theirs.
+  private static final Semaphore PARSERS =
+      new Semaphore(Runtime.getRuntime().availableProcessors(), /* fair= */ true);
 
-  private interface Parser<T> {
-    T parse(InputStream body, long nanos) throws IOException;
+  /**
+   * A reading.
+   *
+   * @param nanos when its first byte came: the nearest time to when it was taken
+   * @param parseNanos how long we then took over it, which is not the endpoint's fault
+   */
+  record Answer(Reading reading, long nanos, long parseNanos) {}
+
+  private record Body(ByteArrayInputStream bytes, boolean gzip, long nanos) {
+    InputStream open() throws IOException {
+      return gzip ? new GZIPInputStream(bytes, 8192) : bytes;
+    }
   }
 
   static Thread daemon(Runnable task) {
@@ -48,11 +61,16 @@ record Endpoint(URL url, @Nullable String token, @Nullable SSLSocketFactory tls)
   }
 
   Answer read(Duration timeout) throws IOException, InterruptedException {
-    return get(
-        url,
-        "text/plain;version=0.0.4",
-        timeout,
-        (body, nanos) -> new Answer(Reading.parse(body), nanos));
+    Body body = get(url, "text/plain;version=0.0.4", timeout);
+    long received = System.nanoTime();
+    PARSERS.acquire();
+    try (InputStream text = body.open()) {
+      return new Answer(Reading.parse(text), body.nanos(), System.nanoTime() - received);
+    } catch (IOException e) {
+      throw failure(e, timeout);
+    } finally {
+      PARSERS.release();
+    }
   }
 
   /** Adds an answer to the endpoint's history, and asks for the transfers that go with it. */
@@ -64,31 +82,35 @@ record Endpoint(URL url, @Nullable String token, @Nullable SSLSocketFactory tls)
   }
 
   private List<Listed> transfers(Duration timeout) throws InterruptedException {
-    try {
-      URL list = URI.create(url.toString()).resolve("transfers").toURL();
-      return get(list, "application/json", timeout, (body, nanos) -> Listed.parse(body));
+    URI list = URI.create(url.toString()).resolve("transfers");
+    try (InputStream json = get(list.toURL(), "application/json", timeout).open()) {
+      return Listed.parse(json);
     } catch (IOException e) {
       // A host's own endpoint, such as Micrometer's, has the same series and no list.
       return List.of();
     }
   }
 
-  private <T> T get(URL target, String accept, Duration timeout, Parser<T> parser)
+  private Body get(URL target, String accept, Duration timeout)
       throws IOException, InterruptedException {
     // Socket timeouts bound neither a name look-up nor an answer that trickles; a thread does.
-    var attempt = new FutureTask<>(() -> fetch(target, accept, timeout, parser));
+    var attempt = new FutureTask<>(() -> fetch(target, accept, timeout));
     daemon(attempt).start();
     try {
       return attempt.get(timeout.toNanos(), NANOSECONDS);
     } catch (TimeoutException e) {
-      throw new IOException(explain(e, timeout), e);
+      throw failure(e, timeout);
     } catch (ExecutionException e) {
-      String why = explain(Objects.requireNonNull(e.getCause()), timeout);
-      // A server may repeat what it was sent, so its words reach neither message nor trace raw.
-      throw new IOException(token == null ? why : why.replace(token, "***"));
+      throw failure(Objects.requireNonNull(e.getCause()), timeout);
     } finally {
       attempt.cancel(true);
     }
+  }
+
+  /** A server may repeat what it was sent, so its words reach no message or stack trace raw. */
+  private IOException failure(Throwable cause, Duration timeout) {
+    String why = explain(cause, timeout);
+    return new IOException(token == null ? why : why.replace(token, "***"));
   }
 
   /** Without the token or the query. */
@@ -97,8 +119,7 @@ record Endpoint(URL url, @Nullable String token, @Nullable SSLSocketFactory tls)
     return Address.shown(url.toString());
   }
 
-  private <T> T fetch(URL target, String accept, Duration timeout, Parser<T> parser)
-      throws IOException {
+  private Body fetch(URL target, String accept, Duration timeout) throws IOException {
     var http = (HttpURLConnection) target.openConnection();
     if (tls != null && http instanceof HttpsURLConnection https) {
       https.setSSLSocketFactory(tls);
@@ -123,14 +144,25 @@ record Endpoint(URL url, @Nullable String token, @Nullable SSLSocketFactory tls)
       if (String.valueOf(http.getContentType()).toLowerCase(Locale.ROOT).contains("html")) {
         throw new IOException(Exposition.WEB_PAGE);
       }
-      InputStream body = new Body(http.getInputStream(), http.getContentLengthLong());
-      boolean gzip = "gzip".equalsIgnoreCase(http.getContentEncoding());
-      try (InputStream text = gzip ? new GZIPInputStream(body) : body) {
-        return parser.parse(text, nanos);
-      }
+      return new Body(receive(http), "gzip".equalsIgnoreCase(http.getContentEncoding()), nanos);
     } finally {
       http.disconnect();
     }
+  }
+
+  /** Stops when cancelled, and refuses a cut answer, whose last value would look like a reset. */
+  private static ByteArrayInputStream receive(HttpURLConnection http) throws IOException {
+    InputStream in = http.getInputStream();
+    var body = new ByteArrayOutputStream();
+    byte[] chunk = new byte[8192];
+    for (int count = in.read(chunk); count >= 0 && !Thread.interrupted(); count = in.read(chunk)) {
+      body.write(chunk, 0, count);
+      Exposition.checkLength(body.size());
+    }
+    if (body.size() < http.getContentLengthLong()) {
+      throw new EOFException();
+    }
+    return new ByteArrayInputStream(body.toByteArray());
   }
 
   private String refusal(int status, @Nullable String location) {
@@ -173,31 +205,5 @@ record Endpoint(URL url, @Nullable String token, @Nullable SSLSocketFactory tls)
       return "it closed the connection; if it uses TLS, try https://";
     }
     return message;
-  }
-
-  /** Stops when cancelled, and refuses a cut answer, whose last value would look like a reset. */
-  private static final class Body extends FilterInputStream {
-    private long missing;
-
-    Body(InputStream in, long length) {
-      super(in);
-      missing = length;
-    }
-
-    @Override
-    public int read() throws IOException {
-      byte[] one = new byte[1];
-      return read(one, 0, 1) < 0 ? -1 : Byte.toUnsignedInt(one[0]);
-    }
-
-    @Override
-    public int read(byte[] bytes, int offset, int length) throws IOException {
-      int count = Thread.currentThread().isInterrupted() ? -1 : in.read(bytes, offset, length);
-      if (count < 0 && missing > 0) {
-        throw new EOFException();
-      }
-      missing -= count < 0 ? 0 : count;
-      return count;
-    }
   }
 }

@@ -97,10 +97,10 @@ final class Evidence {
   private static Backlog backlog(Counts recent, List<Listed> open) {
     return new Backlog(
         (long) recent.known(Figure.IN_FLIGHT),
-        recent.hasGrownBacklog(),
         recent.known(Figure.LONGEST_WAIT),
         recent.get(Figure.UNPOLLED),
-        open.stream().mapToDouble(Listed::seconds).max().orElse(0) * 1e6,
+        open.stream().filter(t -> t.waitSeconds() > 0).mapToDouble(Listed::seconds).max().orElse(0)
+            * 1e6,
         open.stream()
             .max(comparingDouble(Listed::waitSeconds).thenComparingDouble(Listed::seconds))
             .map(Listed::id)

@@ -64,6 +64,12 @@ final class Exposition {
     };
   }
 
+  static void checkLength(long bytes) throws IOException {
+    if (bytes > MAX_BYTES) {
+      throw new IOException("the answer is longer than " + (MAX_BYTES >> 20) + " MiB");
+    }
+  }
+
   private void read(InputStream in) throws IOException {
     byte[] chunk = new byte[8192];
     byte[] pending = new byte[256];
@@ -71,9 +77,7 @@ final class Exposition {
     long total = 0;
     for (int count = in.read(chunk); count >= 0; count = in.read(chunk)) {
       total += count;
-      if (total > MAX_BYTES) {
-        throw new IOException("the answer is longer than " + (MAX_BYTES >> 20) + " MiB");
-      }
+      checkLength(total);
       for (int i = 0; i < count; i++) {
         if (chunk[i] == '\n') {
           parseLine(new String(pending, 0, length, UTF_8));

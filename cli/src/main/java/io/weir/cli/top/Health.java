@@ -8,7 +8,10 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
+import java.util.NavigableSet;
+import java.util.Set;
 import java.util.TreeMap;
+import java.util.TreeSet;
 
 /** What an endpoint says of its exporters, settings and files, summed over its agents. */
 final class Health {
@@ -19,7 +22,11 @@ final class Health {
           Metrics.EXPORTER_FAILURES,
           Metrics.EXPORTER_EVENTS_SKIPPED,
           Metrics.PROBLEMS,
-          Metrics.COLLECTOR_FILES);
+          Metrics.COLLECTOR_FILES,
+          Metrics.TAP_PART_OFF);
+
+  // The agents of such files are in no answer.
+  private static final Set<String> UNREAD = Set.of("read_only", "waiting");
 
   /** A few printable words, and whether they call for attention. */
   record Note(String text, boolean alarming) {}
@@ -33,11 +40,14 @@ final class Health {
 
   private final NavigableMap<String, Exporter> exporters = new TreeMap<>();
   private final NavigableMap<String, Double> files = new TreeMap<>();
+  private final NavigableSet<String> partsOff = new TreeSet<>();
   private double problems;
 
   void add(Descriptor family, Map<String, String> labels, double value) {
     if (family.equals(Metrics.PROBLEMS)) {
       problems += value;
+    } else if (family.equals(Metrics.TAP_PART_OFF)) {
+      partsOff.add(labels.getOrDefault(Labels.PART, ""));
     } else if (family.equals(Metrics.COLLECTOR_FILES)) {
       files.merge(labels.getOrDefault(Labels.STATE, ""), value, Double::sum);
     } else {
@@ -53,6 +63,7 @@ final class Health {
   /** Adds another endpoint's. */
   void add(Health other) {
     problems += other.problems;
+    partsOff.addAll(other.partsOff);
     other.files.forEach((state, count) -> files.merge(state, count, Double::sum));
     other.exporters.forEach(
         (name, theirs) -> {
@@ -64,9 +75,9 @@ final class Health {
         });
   }
 
-  /** Returns the number of exporters and file states. */
+  /** Returns the number of exporters, file states and parts. */
   int size() {
-    return exporters.size() + files.size();
+    return exporters.size() + files.size() + partsOff.size();
   }
 
   /** Returns the alarming notes first, so that a narrow screen keeps them. */
@@ -76,10 +87,12 @@ final class Health {
     if (problems > 0) {
       notes.add(new Note(count(problems, "problem") + " in the log", true));
     }
+    partsOff.forEach(part -> notes.add(new Note("tap without " + Text.printable(part), true)));
     files.forEach(
         (state, files) -> {
           if (files > 0) {
-            notes.add(new Note(count(files, Text.printable(state) + " file"), false));
+            notes.add(
+                new Note(count(files, Text.printable(state) + " file"), UNREAD.contains(state)));
           }
         });
     notes.sort((a, b) -> Boolean.compare(b.alarming(), a.alarming()));

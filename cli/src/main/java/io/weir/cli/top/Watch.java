@@ -9,7 +9,10 @@ import java.util.List;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 
-/** Reads every endpoint twice, side by side, and is done by a deadline whatever they do. */
+/**
+ * Reads every endpoint twice, side by side, and is done by a deadline whatever they do. Our own
+ * time for parsing moves that deadline: for a huge fleet, a late report is better than a false one.
+ */
 final class Watch {
   /** With the JVM's start and the report, a command ends within five seconds of its watch. */
   static final Duration GRACE = Duration.ofMillis(3500);
@@ -18,20 +21,20 @@ final class Watch {
   private static final long SECOND_ANSWER_NANOS = Duration.ofMillis(2500).toNanos();
 
   private final long pauseNanos;
-  private final long deadline;
+  private long deadline;
 
-  private Watch(Duration pause, Duration grace) {
-    pauseNanos = pause.toNanos();
-    deadline = System.nanoTime() + pauseNanos + grace.toNanos();
+  private Watch(Duration pause, long deadline) {
+    this.pauseNanos = pause.toNanos();
+    this.deadline = deadline;
   }
 
   /** Returns each endpoint's state, with one interval of about the length of the pause. */
   static List<Source> sources(List<Endpoint> endpoints, Duration pause, Duration grace)
       throws InterruptedException {
-    var watch = new Watch(pause, grace);
+    long deadline = System.nanoTime() + pause.plus(grace).toNanos();
     var tasks = new ArrayList<FutureTask<Source>>();
     for (Endpoint endpoint : endpoints) {
-      var task = new FutureTask<>(() -> watch.source(endpoint));
+      var task = new FutureTask<>(() -> new Watch(pause, deadline).source(endpoint));
       Endpoint.daemon(task).start();
       tasks.add(task);
     }
@@ -52,9 +55,12 @@ final class Watch {
       Endpoint.Answer first = endpoint.read(timeLeft());
       history.add(first.reading(), first.nanos());
       long now = System.nanoTime();
-      NANOSECONDS.sleep(
-          Math.min(first.nanos() + pauseNanos - now, deadline - SECOND_ANSWER_NANOS - now));
+      long latest = deadline - SECOND_ANSWER_NANOS - now;
+      NANOSECONDS.sleep(Math.min(first.nanos() + pauseNanos - now, latest));
+      // Only the parsing that outlasted the watch has cost the endpoint any time.
+      deadline += Math.min(first.parseNanos(), Math.max(0, -latest));
       Endpoint.Answer second = endpoint.read(timeLeft());
+      deadline += second.parseNanos();
       return endpoint.source(history, second, timeLeft());
     } catch (IOException e) {
       return Source.connecting(endpoint.toString()).lost(e, 0);

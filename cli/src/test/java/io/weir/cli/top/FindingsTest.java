@@ -102,7 +102,6 @@ class FindingsTest {
   void javaAgentNeedsNoPollsAndALongStreamThatMovesIsNotStuck() throws IOException {
     fleet.agent("shuffle").tapped = false;
     Sketch.Link stream = fleet.link("shuffle", "10.0.0.7").hangs(2, 900);
-    stream.openBefore = 1;
     stream.waited = 30;
     assertThat(names(fleet.frame())).isEmpty();
 
@@ -126,13 +125,17 @@ class FindingsTest {
   }
 
   @Test
-  void agentThatPostsAndNeverPollsIsSeenByItsBacklog() throws IOException {
-    Sketch.Link link = fleet.link("decode-2", "prefill-0").hangs(100, 15);
-    link.waited = 50;
-    assertThat(names(fleet.frame())).as("only leaked").isEmpty();
+  void agentThatPostsAndNeverPollsIsSeenByTheAgeOfItsTransfers() throws IOException {
+    Sketch.Link link = fleet.link("decode-2", "prefill-0");
+    link.done = 0;
+    link.lists("open", 900, "leaked", "");
+    assertThat(names(fleet.frame())).isEmpty();
 
-    link.openBefore = 50;
-    only("polls_late decode-2");
+    link.hangs(100, 15).waited = 3_000;
+    assertThat(names(fleet.frame())).as("some transfer is being polled").isEmpty();
+
+    link.unpolled = 2_999;
+    assertThat(only("polls_late decode-2").evidence()).contains("for 15.0 s");
   }
 
   @Test
@@ -169,6 +172,29 @@ class FindingsTest {
 
     assertThat(only("polls_late decode-3").evidence())
         .endsWith("sees its transfers end up to 800 ms late. Its peers answer others in 7.00 ms.");
+  }
+
+  @Test
+  void twoFaultsAtOnceAreTwoFindings() throws IOException {
+    fleet.agent("decode-3").links().forEach(link -> link.takes(900, 800));
+    fleet.to("prefill-0").forEach(link -> link.hangs(4, 28));
+
+    assertThat(names(fleet.frame())).containsExactly("stuck prefill-0", "polls_late decode-3");
+  }
+
+  @Test
+  void partOfTheTapThatIsOffAndFilesThatAreNotReadAreNotes() throws IOException {
+    String text =
+        """
+        agent_info{agent_name="a",pid="1",title=""} 1
+        weir_tap_part_off{agent_name="a",part="ids"} 1
+        weir_collector_files{state="waiting"} 2
+        """;
+
+    assertThat(DoctorCommand.sentences(Texts.frame(text), Duration.ofSeconds(5)))
+        .startsWith(
+            "NOTE        " + Texts.URL + " reports: tap without ids.",
+            "NOTE        " + Texts.URL + " reports: 2 waiting files.");
   }
 
   @Test

@@ -117,7 +117,6 @@ final class Sketch {
     double time = 7;
     double gap = 5;
     double usualTime = Double.NaN;
-    long openBefore;
     long open;
     double waited;
     double unpolled;
@@ -131,7 +130,6 @@ final class Sketch {
     /** Nothing ends, and the oldest of these transfers is this old. */
     Link hangs(long transfers, double seconds) {
       done = 0;
-      openBefore = transfers;
       open = transfers;
       waited = seconds * 1000;
       return lists("open", seconds, "cmpl-9f2c", "");
@@ -147,9 +145,19 @@ final class Sketch {
       listed.add(
           """
           {"agent":"%s","labels":{"agent_name":"%1$s","hostname":"%s"},"backend":"%s","peer":"%s",
-           "direction":"rx","state":"%s","bytes":131072,"seconds":%s,"id":"%s","cause":"%s"}
+           "direction":"rx","state":"%s","bytes":131072,"seconds":%s,"id":"%s","cause":"%s",
+           "wait_seconds":%s}
           """
-              .formatted(agent.name, agent.host, backend(), peer, state, seconds, id, cause));
+              .formatted(
+                  agent.name,
+                  agent.host,
+                  backend(),
+                  peer,
+                  state,
+                  seconds,
+                  id,
+                  cause,
+                  waited / 1000));
       return this;
     }
 
@@ -178,7 +186,7 @@ final class Sketch {
           "agent_peer_failures_total",
           link + ",cause=\"remote_disconnect\"",
           (double) (step * failed));
-      agent.sample(out, "agent_peer_in_flight", link, (double) (step == 0 ? openBefore : open));
+      agent.sample(out, "agent_peer_in_flight", link, (double) open);
       agent.sample(out, "agent_peer_longest_wait_micros", link, waited * 1000);
       if (agent.tapped) {
         agent.sample(out, "agent_peer_poll_gap_micros_total", link, ended * gap * 1000);

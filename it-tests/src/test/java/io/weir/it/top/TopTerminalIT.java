@@ -77,7 +77,7 @@ class TopTerminalIT {
     awaitScreen("(?m)^\\\\u001b\\[2J.*\n.*rows 12-31 of 31");
 
     tmux("resize-window", "-x", "5", "-y", "2");
-    awaitScreen("^weir\\s*$");
+    awaitScreen("^weir *\nNo ta\\s*$");
     tmux("resize-window", "-x", "120", "-y", "40");
     awaitScreen("LOSS +MOVED\nrank-30 ");
 
