@@ -33,6 +33,7 @@
       <outputDirectory>plugins/prometheus</outputDirectory>
       <includes>
         <include>io.weir:weir-nixl</include>
+        <include>com.google.code.gson:gson</include>
         <include>io.weir:weir-native</include>
         <include>net.java.dev.jna:jna</include>
       </includes>

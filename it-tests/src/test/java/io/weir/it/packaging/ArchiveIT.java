@@ -10,6 +10,7 @@ import io.weir.testing.Tap;
 import io.weir.testing.Weir;
 import io.weir.testing.otlp.OtlpReceiver;
 import java.io.IOException;
+import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -104,6 +105,8 @@ class ArchiveIT {
             .contains(exporters.stream().map(name -> "exporter " + name + " RUNNING").toList());
         assertThat(application.err()).doesNotContain("Skipping");
         assertThat(otlp.scrape().value("agent_tx_bytes_total")).isEqualTo(4096);
+        String metrics = application.awaitOutput("exporter prometheus RUNNING (\\S+)").group(1);
+        assertThat(URI.create(metrics).resolve("/transfers").toURL().openStream()).hasContent("[]");
       }
     }
   }
