@@ -170,12 +170,14 @@ public abstract class ExporterContract {
     try (var agent = new RealAgent(provider(), settings(), environment(), patience())) {
       RealAgent.Created created = agent.deliver(random);
 
-      // Weir's own health keeps changing, so only NIXL's series can be compared.
+      // Weir's own health keeps changing, so only NIXL's series and declared ones are compared.
       var expected =
           new Readings()
               .add(
                   created.context().source().snapshot(),
-                  family -> carries(family) && Metrics.nixl().contains(family));
+                  family ->
+                      carries(family)
+                          && (Metrics.nixl().contains(family) || !Metrics.all().contains(family)));
       assertArrives(expected, created.exporter(), created.context(), true);
     }
   }

@@ -52,6 +52,9 @@ final class RealAgent implements AutoCloseable {
       recorder.memoryRegistered(4096);
       recorder.error(ErrorStatus.BACKEND);
     }
+    telemetry.counter(Scenes.LAPS, "left").add(3);
+    telemetry.distribution(Scenes.WAIT, "left").record(70);
+    telemetry.gauge(Scenes.RATIO, () -> 0.375, "left");
     assertTrue(telemetry.flush(), () -> "The flush failed: " + telemetry.status());
     return created.join();
   }

@@ -21,6 +21,7 @@ import io.weir.testing.otlp.OtlpReceiver.Protocol;
 import io.weir.testkit.FakeContext;
 import java.io.IOException;
 import java.net.URI;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -28,6 +29,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
+import java.util.function.Predicate;
 
 /** The far side of each exporter, read as a user would read it. */
 final class Backends implements AutoCloseable {
@@ -49,6 +51,16 @@ final class Backends implements AutoCloseable {
       configuration = configuration.with(setting.getKey(), setting.getValue());
     }
     return configuration;
+  }
+
+  /** Returns those settings with a third party's plugin too, built in this folder. */
+  Configuration configurationWithPlugin(Path folder) throws IOException {
+    Path file = folder.resolve("metrics.json");
+    readers.put("plugin", () -> JsonPlugin.read(file));
+    return configuration()
+        .with("exporter", "prometheus,otlp,doca,json")
+        .with("plugin.dir", JsonPlugin.build(folder).toString())
+        .with("json.file", file.toString());
   }
 
   /** Finds the two endpoints to scrape, and binds a Micrometer registry. */
@@ -86,6 +98,12 @@ final class Backends implements AutoCloseable {
                           .containsExactlyInAnyOrderEntriesOf(expected.samples());
                     }));
     return found;
+  }
+
+  /** Waits until each backend passes a test, for a value that keeps changing. */
+  void awaitEach(Predicate<Scrape> test) {
+    readers.forEach(
+        (name, reader) -> await(name).atMost(Duration.ofMinutes(1)).until(reader, test));
   }
 
   @Override

@@ -2,23 +2,32 @@ package io.weir.it.parity;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.weir.core.ExporterHost;
+import io.weir.core.Peer;
 import io.weir.core.Telemetry;
+import io.weir.core.Transfer;
 import io.weir.spi.Descriptor;
 import io.weir.spi.Descriptor.Kind;
+import io.weir.spi.Direction;
 import io.weir.spi.Metrics;
 import io.weir.spi.Snapshot;
 import io.weir.spi.Unit;
 import io.weir.testing.Scrape;
 import io.weir.testing.otlp.OtlpReceiver.Protocol;
-import io.weir.testkit.FakeAgent;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** Every exporter at once, each read from its far side. */
 class ParityIT {
   private static final int PEER_LIMIT = 4;
+  private static final Descriptor SPILLED =
+      Descriptor.of(Kind.COUNTER, "shuffle_spilled_total", Unit.BYTES, "Spilled.", "stage");
+  private static final Descriptor QUEUE_WAIT =
+      Descriptor.of(Kind.HISTOGRAM, "shuffle_wait_micros", Unit.MICROSECONDS, "Wait.", "stage");
+  private static final Descriptor RATIO =
+      Descriptor.of(Kind.GAUGE, "shuffle_ratio", Unit.NONE, "Ratio.", "codec");
 
   @Test
   void overflowingWorkloadArrivesIdenticallyEverywhere() throws Exception {
@@ -57,27 +66,48 @@ class ParityIT {
   }
 
   @Test
-  void rowsThatNoExporterHasHeardOfArriveEverywhere() throws Exception {
-    var agent = new FakeAgent("newer");
+  void declaredMetricsAndFollowedTransfersArriveEverywhere(@TempDir Path folder) throws Exception {
     try (var backends = new Backends();
-        ExporterHost host = ExporterHost.start(agent, backends.configuration())) {
-      backends.attach(host, host.status());
-      assertThat(host.flush()).isTrue();
+        Telemetry telemetry =
+            Telemetry.builder("declaring")
+                .configuration(backends.configurationWithPlugin(folder))
+                .start();
+        Peer peer = telemetry.peer("tcp", "node-1")) {
+      backends.attach(telemetry, telemetry.status());
+      backends.addOtlp(telemetry, Protocol.GRPC, "delta");
+      assertThat(telemetry.flush()).isTrue();
 
-      agent.add(Descriptor.of(Kind.COUNTER, "agent_retries_total", Unit.NONE, "Retries."), 3);
-      agent.add(Descriptor.of(Kind.GAUGE, "agent_window_bytes", Unit.BYTES, "Window."), 5);
-      agent.add(Descriptor.of(Kind.HISTOGRAM, "agent_wait_us", Unit.MICROSECONDS, "Wait."), 70);
-      assertThat(host.flush()).isTrue();
+      telemetry.counter(SPILLED, "map").add(3);
+      telemetry.counter(SPILLED, Workload.AGENT).add(4);
+      telemetry.distribution(QUEUE_WAIT, "map").record(70);
+      telemetry.gauge(RATIO, () -> 0.42, "lz4");
+      Transfer failing = telemetry.begin(peer, Direction.RX);
+      failing.moved(50 << 20);
+      failing.timedOut();
+      // Idle, so that its wait stands still while the backends are compared.
+      Transfer open = telemetry.begin(peer, Direction.TX);
+      open.idle();
+      assertThat(telemetry.flush()).isTrue();
 
-      assertThat(backends.awaitAll(Scrape.of(host.snapshot()), "new rows"))
-          .hasSize(4)
+      assertThat(backends.awaitAll(Scrape.of(telemetry.snapshot()), "declared"))
+          .hasSize(6)
           .allSatisfy(
               (backend, scrape) -> {
-                assertThat(scrape.value("agent_retries_total")).isEqualTo(3);
-                assertThat(scrape.value("agent_window_bytes")).isEqualTo(5);
-                assertThat(scrape.value("agent_wait_us_bucket", "le", "100")).isEqualTo(1);
-                assertThat(scrape.value("agent_wait_us_sum")).isEqualTo(70);
+                assertThat(scrape.value("shuffle_spilled_total", "stage", "map")).isEqualTo(3);
+                assertThat(scrape.sum("shuffle_spilled_total")).isEqualTo(7);
+                assertThat(scrape.value("shuffle_ratio", "codec", "lz4")).isEqualTo(0.42);
+                assertThat(scrape.value("shuffle_wait_micros_bucket", "le", "100")).isEqualTo(1);
+                assertThat(scrape.value("shuffle_wait_micros_sum")).isEqualTo(70);
+                assertThat(scrape.value("agent_peer_failures_total", "cause", "timeout")).isOne();
+                assertThat(scrape.value("agent_peer_failed_bytes_total")).isEqualTo(50 << 20);
+                assertThat(scrape.value("agent_peer_in_flight")).isOne();
+                assertThat(scrape.value("agent_peer_longest_wait_micros")).isZero();
+                assertThat(scrape.value("agent_peer_abandoned_total")).isZero();
               });
+
+      open.moved(1);
+      assertThat(telemetry.flush()).isTrue();
+      backends.awaitEach(scrape -> scrape.value("agent_peer_longest_wait_micros") > 0);
     }
   }
 
@@ -103,6 +133,9 @@ class ParityIT {
           .isEqualTo(scrape.value("agent_" + direction + "_requests_num_total"));
     }
     assertThat(scrape.sum("agent_peer_errors_total"))
+        .as(where)
+        .isEqualTo(scrape.sum("agent_errors_total"));
+    assertThat(scrape.sum("agent_peer_failures_total"))
         .as(where)
         .isEqualTo(scrape.sum("agent_errors_total"));
     assertThat(scrape.sum("agent_peer_xfer_time_micros_sum"))

@@ -44,7 +44,8 @@ final class Workload {
   void run(int newPeers) throws Exception {
     for (int i = 0; i < newPeers; i++) {
       peers.add(telemetry.peer(i % 2 == 0 ? "tcp" : "ucx", "node-" + peers.size() + ":7000"));
-      peers.get(peers.size() - 1).begin();
+      // Idle, so that its wait stands still while the backends are compared.
+      telemetry.begin(peers.get(peers.size() - 1), Direction.TX).idle();
     }
     List<Callable<Void>> producers = new ArrayList<>();
     for (int i = 0; i < THREADS; i++) {
