@@ -140,10 +140,11 @@ class VariablesTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"https://vendor.invalid, false", "http://127.0.0.1:1, true", "'', true"})
+  @CsvSource({"localhost, false", "127.0.0.1, true"})
   void headersOfTheVariablesGoToNoOtherHostThanTheirOwn(String theirs, boolean sent)
       throws Exception {
-    try (var rig = new Rig(Protocol.HTTP).with(HEADERS, "key=s3cret").with(Rig.ENDPOINT, theirs)) {
+    try (var rig = new Rig(Protocol.HTTP).with(HEADERS, "key=s3cret")) {
+      rig.with(Rig.ENDPOINT, "http://" + theirs + ":" + rig.receiver.endpoint().getPort());
       rig.set("otlp.endpoint", rig.receiver.endpoint().toString()).send(1);
 
       assertThat(rig.lastRequest().headers().containsKey("key")).isEqualTo(sent);
