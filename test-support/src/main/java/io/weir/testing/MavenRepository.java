@@ -41,9 +41,12 @@ public final class MavenRepository {
       Path target = pom.resolveSibling("target");
       // The first is the parent's.
       String artifact = elements(pom, "artifactId").get(1);
+      if (elements(pom, "unpublished").contains("true")) {
+        continue;
+      }
       if (elements(pom, "packaging").contains("pom")) {
         repository.add(artifact, "pom", target.resolve("published-pom.xml"));
-      } else if (!elements(pom, "unpublished").contains("true")) {
+      } else {
         repository.add(artifact, "pom", pom);
         repository.add(artifact, "jar", target.resolve(artifact + "-" + version() + ".jar"));
       }
