@@ -15,6 +15,10 @@
   <packaging>pom</packaging>
   <description>The C libraries that record an unmodified NIXL's transfers.</description>
 
+  <properties>
+    <unpublished>true</unpublished>
+  </properties>
+
   <profiles>
     <profile>
       <id>linux</id>
