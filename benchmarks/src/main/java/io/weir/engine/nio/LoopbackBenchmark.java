@@ -1,7 +1,6 @@
 package io.weir.engine.nio;
 
 import io.weir.core.Peer;
-import io.weir.core.Recorder;
 import io.weir.core.Telemetry;
 import io.weir.spi.Direction;
 import java.io.IOException;
@@ -27,8 +26,8 @@ import org.openjdk.jmh.annotations.TearDown;
 import org.openjdk.jmh.annotations.Warmup;
 
 /**
- * What metering adds to a 4 KiB loopback transfer: two clock reads, the in-flight gauge and a
- * record with a peer. An operation writes a block, and reads it unmetered at the far end.
+ * What metering adds to a 4 KiB loopback transfer: a transfer with a peer, followed from its start.
+ * An operation writes a block, and reads it unmetered at the far end.
  *
  * <p>System calls vary by about as much as metering costs, so {@link #meteringAlone} runs the same
  * code around a call that does nothing. That is why this class is in the adapter's package.
@@ -44,11 +43,9 @@ import org.openjdk.jmh.annotations.Warmup;
 public class LoopbackBenchmark {
   private final ByteBuffer block = ByteBuffer.allocateDirect(4096);
   private Telemetry telemetry;
-  private Recorder recorder;
   private SocketChannel near;
   private SocketChannel far;
-  private MeteredSocketChannel intoRecorder;
-  private MeteredSocketChannel intoTelemetry;
+  private MeteredSocketChannel metered;
   private Meter meter;
 
   @Setup
@@ -67,18 +64,15 @@ public class LoopbackBenchmark {
       near.setOption(StandardSocketOptions.TCP_NODELAY, true);
       far = listener.accept();
     }
-    recorder = telemetry.recorder();
     Peer peer = telemetry.peer("tcp", near.getRemoteAddress());
-    intoRecorder = MeteredSocketChannel.wrap(near, recorder, peer);
-    intoTelemetry = MeteredSocketChannel.wrap(near, telemetry, peer);
-    meter = new Meter(recorder, peer);
+    metered = MeteredSocketChannel.wrap(near, telemetry, peer);
+    meter = new Meter(telemetry, peer, "loopback");
   }
 
   @TearDown
   public void close() throws IOException {
-    intoRecorder.close();
+    metered.close();
     far.close();
-    recorder.close();
     telemetry.close();
   }
 
@@ -88,13 +82,8 @@ public class LoopbackBenchmark {
   }
 
   @Benchmark
-  public void withRecorder() throws IOException {
-    move(intoRecorder);
-  }
-
-  @Benchmark
-  public void withTelemetry() throws IOException {
-    move(intoTelemetry);
+  public void metered() throws IOException {
+    move(metered);
   }
 
   @Benchmark
@@ -104,8 +93,7 @@ public class LoopbackBenchmark {
 
   @Benchmark
   public long clocksAlone() {
-    long start = System.nanoTime();
-    return System.nanoTime() - start;
+    return System.nanoTime() - System.nanoTime() + System.nanoTime() - System.nanoTime();
   }
 
   private void move(WritableByteChannel channel) throws IOException {

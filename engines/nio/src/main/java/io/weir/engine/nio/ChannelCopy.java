@@ -1,5 +1,6 @@
 package io.weir.engine.nio;
 
+import io.weir.engine.nio.Calls.Call;
 import io.weir.spi.Direction;
 import java.io.IOException;
 import java.net.SocketException;
@@ -34,44 +35,44 @@ final class ChannelCopy {
       throws IOException {
     Channel in = unwrap(source);
     Channel out = unwrap(target);
-    Meter reader = meterOf(source);
-    Meter writer = meterOf(target);
-    if (reader != null) {
-      reader.begin();
-    }
-    if (writer != null) {
-      writer.begin();
-    }
-    try {
-      long start = System.nanoTime();
-      long bytes =
-          fromFile
-              ? ((FileChannel) in).transferTo(position, count, (WritableByteChannel) out)
-              : ((FileChannel) out).transferFrom((ReadableByteChannel) in, position, count);
-      long nanos = System.nanoTime() - start;
-      if (bytes > 0 && reader != null) {
-        reader.moved(Direction.RX, bytes, nanos);
-      }
-      if (bytes > 0 && writer != null) {
-        writer.moved(Direction.TX, bytes, nanos);
-      }
-      return bytes;
-    } catch (IOException | RuntimeException e) {
-      // One failure counts once: at the end that caused it, if that end is metered.
-      boolean readFailed = readFailed(e, in);
-      Meter blamed = writer == null || (readFailed && reader != null) ? reader : writer;
-      if (blamed != null) {
-        blamed.failed(e, readFailed ? in : out);
-      }
-      throw e;
-    } finally {
-      if (reader != null) {
-        reader.end();
-      }
-      if (writer != null) {
-        writer.end();
+    try (Call read = begin(source, Direction.RX, in, out);
+        Call write = begin(target, Direction.TX, out, in)) {
+      try {
+        long bytes =
+            fromFile
+                ? ((FileChannel) in).transferTo(position, count, (WritableByteChannel) out)
+                : ((FileChannel) out).transferFrom((ReadableByteChannel) in, position, count);
+        if (read != null) {
+          read.returned(bytes);
+        }
+        if (write != null) {
+          write.returned(bytes);
+        }
+        return bytes;
+      } catch (IOException | RuntimeException e) {
+        // One failure counts once: at the end that caused it, if that end is metered.
+        boolean readFailed = readFailed(e, in);
+        Call blamed = write == null || (readFailed && read != null) ? read : write;
+        if (blamed != null) {
+          boolean socket = (readFailed ? in : out) instanceof NetworkChannel;
+          blamed.transfer.fail(IoErrors.statusOf(e, socket));
+        }
+        throw e;
       }
     }
+  }
+
+  private static @Nullable Call begin(
+      Channel end, Direction direction, Channel unwrapped, Channel other) {
+    Meter meter = meterOf(end);
+    if (meter == null) {
+      return null;
+    }
+    Call call = meter.begin(direction, unwrapped);
+    if (unwrapped instanceof FileChannel && !(other instanceof FileChannel)) {
+      call.transfer.idle(); // A copy that waits for a socket is not the disk's fault.
+    }
+    return call;
   }
 
   private static boolean readFailed(Exception e, @Nullable Channel source) {

@@ -2,6 +2,7 @@ package io.weir.engine.nio;
 
 import io.weir.core.EventSink;
 import io.weir.core.Peer;
+import io.weir.engine.nio.Calls.Call;
 import io.weir.spi.Direction;
 import java.io.IOException;
 import java.nio.channels.Channel;
@@ -12,56 +13,46 @@ import org.jspecify.annotations.Nullable;
 /** Records the calls on one channel. A call that moves at least one byte is one transfer. */
 final class Meter {
   /** A channel's method. Its arguments are passed, not captured, so that no call allocates. */
-  interface Call<C, B> {
+  interface Method<C, B> {
     long invoke(C channel, B buffers, long offset, int length) throws IOException;
   }
 
-  private final EventSink sink;
   private final @Nullable Peer peer;
+  private final Calls reads;
+  private final Calls writes;
 
-  Meter(EventSink sink, @Nullable Peer peer) {
-    this.sink = Objects.requireNonNull(sink, "sink");
+  /** The id names the channel's calls in the list of transfers. */
+  Meter(EventSink sink, @Nullable Peer peer, @Nullable String id) {
+    Objects.requireNonNull(sink, "sink");
     this.peer = peer;
+    this.reads = new Calls(sink, peer, Direction.RX, id);
+    this.writes = new Calls(sink, peer, Direction.TX, id);
   }
 
   <C extends Channel, B> long measure(
-      Direction direction, Call<C, B> call, C channel, B buffers, long offset, int length)
+      Direction direction, Method<C, B> method, C channel, B buffers, long offset, int length)
       throws IOException {
-    begin();
-    try {
-      long start = System.nanoTime();
-      long bytes = call.invoke(channel, buffers, offset, length);
-      if (bytes > 0) {
-        moved(direction, bytes, System.nanoTime() - start);
+    try (Call call = begin(direction, channel)) {
+      try {
+        long bytes = method.invoke(channel, buffers, offset, length);
+        call.returned(bytes);
+        return bytes;
+      } catch (IOException | RuntimeException e) {
+        call.transfer.fail(IoErrors.statusOf(e, channel instanceof NetworkChannel));
+        throw e;
       }
-      return bytes;
-    } catch (IOException | RuntimeException e) {
-      failed(e, channel);
-      throw e;
-    } finally {
-      end();
     }
   }
 
-  void begin() {
-    if (peer != null) {
-      peer.begin();
+  Call begin(Direction direction, Channel channel) {
+    if (direction == Direction.TX) {
+      return writes.begin();
     }
-  }
-
-  void end() {
-    if (peer != null) {
-      peer.end();
+    Call read = reads.begin();
+    if (channel instanceof NetworkChannel) {
+      read.transfer.idle(); // The other side may have nothing to say.
     }
-  }
-
-  /** A synchronous call completes as it is posted, so both times are the same. */
-  void moved(Direction direction, long bytes, long nanos) {
-    sink.transfer(peer, direction, bytes, nanos, nanos);
-  }
-
-  void failed(Exception e, Channel culprit) {
-    sink.error(peer, IoErrors.statusOf(e, culprit instanceof NetworkChannel));
+    return read;
   }
 
   void close() {

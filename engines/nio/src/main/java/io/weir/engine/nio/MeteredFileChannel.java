@@ -37,12 +37,11 @@ public final class MeteredFileChannel extends FileChannel {
   /**
    * Meters a file.
    *
-   * @param sink a {@link io.weir.core.Recorder} only if one thread at a time uses the channel
    * @param peer the disk or store, not the file: each peer has series of its own. It is closed with
    *     the channel, so pass {@link Peer#retain()} to keep using it.
    */
   public static MeteredFileChannel wrap(FileChannel file, EventSink sink, @Nullable Peer peer) {
-    return new MeteredFileChannel(file, new Meter(sink, peer));
+    return new MeteredFileChannel(file, new Meter(sink, peer, null));
   }
 
   /** Returns the file itself. What moves through it directly is not recorded. */
@@ -100,10 +99,10 @@ public final class MeteredFileChannel extends FileChannel {
   }
 
   private <B> long measure(
-      Direction direction, Meter.Call<FileChannel, B> call, B buffers, long offset, int length)
+      Direction direction, Meter.Method<FileChannel, B> method, B buffers, long offset, int length)
       throws IOException {
     try {
-      return meter.measure(direction, call, file, buffers, offset, length);
+      return meter.measure(direction, method, file, buffers, offset, length);
     } catch (IOException e) {
       throw closeIfFileClosed(e);
     }

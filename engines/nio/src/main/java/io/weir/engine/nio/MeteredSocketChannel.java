@@ -67,12 +67,23 @@ public final class MeteredSocketChannel
   /**
    * Meters a socket into any sink.
    *
-   * @param sink a {@link io.weir.core.Recorder} only if one thread at a time reads and writes
    * @param peer closed with the channel, so pass {@link Peer#retain()} to keep using it
    */
   public static MeteredSocketChannel wrap(
       SocketChannel socket, EventSink sink, @Nullable Peer peer) {
-    return new MeteredSocketChannel(socket, new Meter(sink, peer));
+    return new MeteredSocketChannel(socket, new Meter(sink, peer, portsOf(socket)));
+  }
+
+  /** Returns what tells this connection from the others with its host, as {@code ss} shows it. */
+  private static @Nullable String portsOf(SocketChannel socket) {
+    try {
+      return socket.getLocalAddress() instanceof InetSocketAddress near
+              && socket.getRemoteAddress() instanceof InetSocketAddress far
+          ? "port " + near.getPort() + " to " + far.getPort()
+          : null;
+    } catch (IOException closed) {
+      return null;
+    }
   }
 
   private static Peer peerOf(SocketAddress address, Telemetry telemetry) {

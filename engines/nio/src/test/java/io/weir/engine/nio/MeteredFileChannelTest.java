@@ -3,6 +3,7 @@ package io.weir.engine.nio;
 import static io.weir.spi.Metrics.PEER_BYTES;
 import static io.weir.spi.Metrics.PEER_ERRORS;
 import static io.weir.spi.Metrics.PEER_IN_FLIGHT;
+import static io.weir.spi.Metrics.PEER_LONGEST_WAIT;
 import static io.weir.spi.Metrics.RX_BYTES;
 import static io.weir.spi.Metrics.RX_REQUESTS;
 import static io.weir.spi.Metrics.TX_BYTES;
@@ -16,7 +17,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import com.sun.management.ThreadMXBean;
 import java.io.IOException;
+import java.lang.management.ManagementFactory;
 import java.net.StandardSocketOptions;
 import java.nio.ByteBuffer;
 import java.nio.channels.ClosedByInterruptException;
@@ -27,9 +30,14 @@ import java.nio.file.OpenOption;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -116,6 +124,8 @@ class MeteredFileChannelTest {
           .atMost(Duration.ofMinutes(1))
           .until(() -> Arrays.toString(sender.getStackTrace()).contains(".transferTo0("));
       assertThat(rig.sum(PEER_IN_FLIGHT, "tcp")).isEqualTo(1);
+      await().atMost(Duration.ofMinutes(1)).until(() -> rig.sum(PEER_LONGEST_WAIT, "tcp") > 10_000);
+      assertThat(rig.sum(PEER_LONGEST_WAIT, "file")).as("the disk is not to blame").isZero();
       assertThat(rig.far.socket().getInputStream().readNBytes(content.length)).isEqualTo(content);
       assertThat(send.get()).isEqualTo(content.length);
     }
@@ -123,6 +133,34 @@ class MeteredFileChannelTest {
     assertThat(rig.sum(TX_BYTES)).isEqualTo(content.length);
     assertThat(rig.sum(PEER_BYTES, "tcp")).isEqualTo(content.length);
     assertThat(rig.sum(PEER_BYTES, "file")).isEqualTo(fileIsMetered ? content.length : 0);
+  }
+
+  @Test
+  void threadsThatShareAFileAreCountedExactlyAndAllocateNothing() throws Exception {
+    int threads = 8;
+    int calls = 5_000;
+    var memory = (ThreadMXBean) ManagementFactory.getThreadMXBean();
+    ExecutorService pool = Executors.newFixedThreadPool(threads);
+    try (FileChannel file = open(Files.write(folder.resolve("f"), new byte[64]), READ)) {
+      Callable<Long> reader =
+          () -> {
+            ByteBuffer block = ByteBuffer.allocateDirect(64);
+            long before = memory.getCurrentThreadAllocatedBytes();
+            for (int i = 0; i < calls; i++) {
+              file.read(block.clear(), 0);
+            }
+            return memory.getCurrentThreadAllocatedBytes() - before;
+          };
+      pool.invokeAll(Collections.nCopies(threads, reader));
+      for (Future<Long> allocated : pool.invokeAll(Collections.nCopies(threads, reader))) {
+        assertThat(allocated.get() / calls).isLessThan(8);
+      }
+    } finally {
+      pool.shutdown();
+    }
+
+    assertThat(rig.sum(RX_REQUESTS)).isEqualTo(2L * threads * calls);
+    assertThat(rig.sum(PEER_BYTES, "file")).isEqualTo(2L * threads * calls * 64);
   }
 
   @Test

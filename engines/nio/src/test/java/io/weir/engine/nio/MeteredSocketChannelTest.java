@@ -3,6 +3,7 @@ package io.weir.engine.nio;
 import static io.weir.spi.Metrics.PEER_BYTES;
 import static io.weir.spi.Metrics.PEER_ERRORS;
 import static io.weir.spi.Metrics.PEER_IN_FLIGHT;
+import static io.weir.spi.Metrics.PEER_LONGEST_WAIT;
 import static io.weir.spi.Metrics.RX_BYTES;
 import static io.weir.spi.Metrics.RX_REQUESTS;
 import static io.weir.spi.Metrics.TX_BYTES;
@@ -14,7 +15,11 @@ import static org.awaitility.Awaitility.await;
 
 import com.sun.management.ThreadMXBean;
 import io.weir.core.Configuration;
+import io.weir.core.EventSink;
+import io.weir.core.Peer;
 import io.weir.core.Telemetry;
+import io.weir.spi.Direction;
+import io.weir.spi.ErrorStatus;
 import io.weir.spi.Labels;
 import io.weir.spi.Metrics;
 import java.io.IOException;
@@ -22,6 +27,7 @@ import java.lang.management.ManagementFactory;
 import java.net.ConnectException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.Socket;
 import java.net.StandardProtocolFamily;
 import java.net.StandardSocketOptions;
 import java.net.UnixDomainSocketAddress;
@@ -33,7 +39,9 @@ import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.FutureTask;
 import org.junit.jupiter.api.AfterEach;
@@ -104,12 +112,85 @@ class MeteredSocketChannelTest {
   }
 
   @Test
-  void blockedReadIsInFlightUntilItIsCanceled() throws IOException {
+  void writeToFrozenReceiverWaitsAndIsListedUntilItResumes() throws Exception {
+    int size = 16 << 20;
+    rig.near.unwrap().setOption(StandardSocketOptions.SO_SNDBUF, 64 << 10);
+    var write = new FutureTask<>(() -> rig.near.write(ByteBuffer.allocateDirect(size)));
+    new Thread(write).start();
+
+    await().atMost(Duration.ofMinutes(1)).until(() -> rig.sum(PEER_LONGEST_WAIT) > 200_000);
+    assertThat(rig.open())
+        .singleElement()
+        .satisfies(
+            stuck -> {
+              assertThat(stuck.peer()).isEqualTo(InetAddress.getLoopbackAddress().getHostAddress());
+              assertThat(stuck.direction()).isEqualTo(Direction.TX);
+              assertThat(stuck.waitMicros()).isGreaterThan(200_000);
+              Socket far = rig.far.socket();
+              assertThat(stuck.id())
+                  .hasValue("port " + far.getPort() + " to " + far.getLocalPort());
+            });
+
+    rig.far.socket().getInputStream().skipNBytes(size);
+    assertThat(write.get()).isEqualTo(size);
+    assertThat(rig.sum(PEER_LONGEST_WAIT)).isZero();
+    assertThat(rig.open()).isEmpty();
+    assertThat(rig.sum(TX_BYTES)).isEqualTo(size);
+    assertThat(rig.sum(Metrics.XFER_POST_TIME)).isBetween(200_000L, rig.sum(Metrics.XFER_TIME));
+  }
+
+  @Test
+  void sinkOfTheUsersOwnGetsEachTransferAndErrorOnce() throws IOException {
+    List<String> seen = new ArrayList<>();
+    var own =
+        new EventSink() {
+          @Override
+          public void transfer(Peer peer, Direction way, long bytes, long post, long total) {
+            seen.add(peer.name() + " " + way + " " + bytes);
+          }
+
+          @Override
+          public void error(Peer peer, ErrorStatus status) {
+            seen.add(peer.name() + " " + status);
+          }
+
+          @Override
+          public void transfer(Direction way, long bytes, long post, long total) {
+            seen.add("no peer");
+          }
+
+          @Override
+          public void error(ErrorStatus status) {
+            seen.add("no peer");
+          }
+
+          @Override
+          public void memoryRegistered(long bytes) {}
+
+          @Override
+          public void memoryDeregistered(long bytes) {}
+        };
+    var socket = MeteredSocketChannel.wrap(rig.far, own, rig.telemetry.peer("tcp", "a"));
+
+    socket.write(ByteBuffer.allocate(3));
+    socket.write(ByteBuffer.allocate(0));
+    socket.write(ByteBuffer.allocate(5));
+    socket.close();
+    assertThatThrownBy(() -> socket.read(ByteBuffer.allocate(1))).isInstanceOf(IOException.class);
+
+    assertThat(seen).containsExactly("a TX 3", "a TX 5", "a NOT_ALLOWED");
+    assertThat(rig.sum(TX_BYTES)).isZero();
+  }
+
+  @Test
+  void blockedReadIsInFlightButNotStuckUntilItIsCanceled() throws IOException {
     var read = new FutureTask<>(() -> rig.near.read(ByteBuffer.allocate(8)));
     var reader = new Thread(read);
     reader.start();
     await().atMost(Duration.ofMinutes(1)).until(() -> isInNativeRead(reader));
     assertThat(rig.sum(PEER_IN_FLIGHT)).isEqualTo(1);
+    await().atMost(Duration.ofMinutes(1)).until(() -> rig.open().get(0).micros() > 10_000);
+    assertThat(rig.sum(PEER_LONGEST_WAIT)).isZero();
 
     rig.near.close();
 

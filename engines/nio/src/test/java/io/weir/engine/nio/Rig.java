@@ -4,6 +4,7 @@ import io.weir.core.Configuration;
 import io.weir.core.Telemetry;
 import io.weir.spi.Descriptor;
 import io.weir.spi.Labels;
+import io.weir.spi.ListedTransfer;
 import io.weir.spi.Metrics;
 import io.weir.spi.Point;
 import java.io.IOException;
@@ -11,6 +12,7 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
+import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
 
@@ -35,6 +37,12 @@ final class Rig implements AutoCloseable {
 
   long sum(Descriptor metric, String backend) {
     return telemetry.snapshot().sum(metric, Labels.of(Labels.BACKEND, backend));
+  }
+
+  List<ListedTransfer> open() {
+    return telemetry.snapshot().transfers().stream()
+        .filter(transfer -> transfer.state() == ListedTransfer.State.OPEN)
+        .toList();
   }
 
   /** Returns the count of each status that has occurred. */

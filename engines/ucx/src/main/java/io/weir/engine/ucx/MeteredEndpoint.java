@@ -74,21 +74,34 @@ public final class MeteredEndpoint implements AutoCloseable {
   /** Writes remote memory. As in UCX, it is complete once the local memory may be reused. */
   public UcpRequest putNonBlocking(
       long address, long size, long remoteAddress, UcpRemoteKey key, @Nullable UcxCallback done) {
-    return meter.post(
-        TX, size, done, cb -> endpoint.putNonBlocking(address, size, remoteAddress, key, cb));
+    return meter.postNamed(
+        "put",
+        TX,
+        size,
+        done,
+        cb -> endpoint.putNonBlocking(address, size, remoteAddress, key, cb));
   }
 
   /** Reads remote memory. */
   public UcpRequest getNonBlocking(
       long remoteAddress, UcpRemoteKey key, long address, long size, @Nullable UcxCallback done) {
-    return meter.post(
-        RX, size, done, cb -> endpoint.getNonBlocking(remoteAddress, key, address, size, cb));
+    return meter.postNamed(
+        "get",
+        RX,
+        size,
+        done,
+        cb -> endpoint.getNonBlocking(remoteAddress, key, address, size, cb));
   }
 
   /** Sends a tagged message. */
   public UcpRequest sendTaggedNonBlocking(
       long address, long size, long tag, @Nullable UcxCallback done) {
-    return meter.post(TX, size, done, cb -> endpoint.sendTaggedNonBlocking(address, size, tag, cb));
+    return meter.postNamed(
+        UcxMeter.idOf(tag),
+        TX,
+        size,
+        done,
+        cb -> endpoint.sendTaggedNonBlocking(address, size, tag, cb));
   }
 
   /**

@@ -2,10 +2,12 @@ package io.weir.engine.ucx;
 
 import io.weir.core.EventSink;
 import io.weir.core.Peer;
+import io.weir.core.Transfer;
 import io.weir.spi.Direction;
 import io.weir.spi.ErrorStatus;
 import java.util.Objects;
-import java.util.concurrent.atomic.AtomicLong;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.openucx.jucx.UcxCallback;
@@ -24,12 +26,12 @@ import org.openucx.jucx.ucp.UcpWorker;
  * <p>An operation is recorded just before the caller's callback runs, on the same thread.
  */
 public final class UcxMeter implements AutoCloseable {
-  // So far below zero that no number of later operations brings the count back up.
-  private static final long CLOSED = Long.MIN_VALUE / 2;
-
   private final EventSink sink;
   private final @Nullable Peer peer;
-  private final AtomicLong inFlight = new AtomicLong();
+
+  // Whoever removes an operation from here ends its transfer.
+  private final Set<Completion> inFlight = ConcurrentHashMap.newKeySet();
+  private volatile boolean closed;
 
   private UcxMeter(EventSink sink, @Nullable Peer peer) {
     this.sink = Objects.requireNonNull(sink, "sink");
@@ -47,7 +49,7 @@ public final class UcxMeter implements AutoCloseable {
   }
 
   /**
-   * Posts an operation whose size is known beforehand.
+   * Posts an operation whose size is known beforehand, and that the peer has to complete.
    *
    * @param operation posts it, with the callback that it is given
    */
@@ -59,8 +61,24 @@ public final class UcxMeter implements AutoCloseable {
     return post(new Completion(direction, bytes, callback), operation);
   }
 
+  /** As {@link #post}, with a name for the list of transfers. */
+  UcpRequest postNamed(
+      String id,
+      Direction direction,
+      long bytes,
+      @Nullable UcxCallback callback,
+      Function<UcxCallback, UcpRequest> operation) {
+    var completion = new Completion(direction, bytes, callback);
+    completion.transfer.id(id);
+    return post(completion, operation);
+  }
+
   private UcpRequest post(Completion completion, Function<UcxCallback, UcpRequest> operation) {
-    begin();
+    inFlight.add(completion);
+    // Pairs with close, which goes in the opposite order, so at least one sees the other.
+    if (closed) {
+      completion.letGo();
+    }
     try {
       UcpRequest request = operation.apply(completion);
       completion.posted();
@@ -71,10 +89,15 @@ public final class UcxMeter implements AutoCloseable {
     }
   }
 
-  /** Posts a receive, which counts the bytes that arrive rather than the size of its buffer. */
+  /**
+   * Posts a receive, which counts the bytes that arrive rather than the size of its buffer. It is
+   * never stuck, since the other side may have nothing to say.
+   */
   public UcpRequest postReceive(
       @Nullable UcxCallback callback, Function<UcxCallback, UcpRequest> operation) {
-    return post(new Receipt(0, callback), operation);
+    var receipt = new Receipt(0, callback);
+    receipt.transfer.idle();
+    return post(receipt, operation);
   }
 
   /**
@@ -89,9 +112,12 @@ public final class UcxMeter implements AutoCloseable {
       long tagMask,
       @Nullable UcxCallback callback) {
     UcpTagMessage waiting = worker.tagProbeNonBlocking(tag, tagMask, /* remove= */ false);
-    return post(
-        new Receipt(waiting == null ? 0 : waiting.getRecvLength(), callback),
-        cb -> worker.recvTaggedNonBlocking(address, size, tag, tagMask, cb));
+    var receipt = new Receipt(waiting == null ? 0 : waiting.getRecvLength(), callback);
+    receipt.transfer.id(idOf(tag));
+    if (waiting == null) {
+      receipt.transfer.idle(); // Only a peer that has announced a message owes us its bytes.
+    }
+    return post(receipt, cb -> worker.recvTaggedNonBlocking(address, size, tag, tagMask, cb));
   }
 
   /**
@@ -100,10 +126,9 @@ public final class UcxMeter implements AutoCloseable {
    */
   @Override
   public void close() {
+    closed = true; // Pairs with the read in post.
+    inFlight.forEach(Completion::letGo);
     if (peer != null) {
-      for (long left = inFlight.getAndSet(CLOSED); left > 0; left--) {
-        peer.end();
-      }
       peer.close();
     }
   }
@@ -112,31 +137,28 @@ public final class UcxMeter implements AutoCloseable {
     sink.error(peer, status);
   }
 
-  private void begin() {
-    if (peer != null && inFlight.incrementAndGet() > 0) {
-      peer.begin();
-    }
-  }
-
-  private void end() {
-    if (peer != null && inFlight.getAndDecrement() > 0) {
-      peer.end();
-    }
+  static String idOf(long tag) {
+    return "tag 0x" + Long.toHexString(tag);
   }
 
   private class Completion extends UcxCallback {
+    private static final long POSTING = Long.MAX_VALUE;
+
+    final Transfer transfer;
     private final Direction direction;
     private final long bytes;
     private final @Nullable UcxCallback next;
-    private final long start = System.nanoTime();
 
-    // The write in posted pairs with the read in onSuccess, which may be on a progress thread.
-    private volatile long postNanos = Long.MAX_VALUE;
+    // Our own times are for one that ends without its transfer. The write in posted pairs with the
+    // read in succeeded, which may be on a progress thread.
+    private final long start = System.nanoTime();
+    private volatile long postNanos = POSTING;
 
     // Posting can both call back and throw. Both then happen on the posting thread.
     private boolean recorded;
 
     Completion(Direction direction, long bytes, @Nullable UcxCallback next) {
+      this.transfer = sink.begin(peer, direction);
       this.direction = direction;
       this.bytes = bytes;
       this.next = next;
@@ -147,18 +169,36 @@ public final class UcxMeter implements AutoCloseable {
     }
 
     void posted() {
+      transfer.posted();
       postNanos = System.nanoTime() - start;
+    }
+
+    void letGo() {
+      if (inFlight.remove(this)) {
+        transfer.discard();
+      }
     }
 
     @Override
     public void onSuccess(UcpRequest request) {
-      if (finish()) {
-        long nanos = System.nanoTime() - start;
-        // One that completes while it is being posted took all of its time to post.
-        sink.transfer(peer, direction, bytes(request), Math.min(postNanos, nanos), nanos);
+      if (isFirstOutcome()) {
+        succeeded(bytes(request));
       }
       if (next != null) {
         next.onSuccess(request);
+      }
+    }
+
+    private void succeeded(long moved) {
+      long post = postNanos;
+      if (post != POSTING && inFlight.remove(this)) {
+        transfer.moved(moved);
+        transfer.done();
+      } else {
+        long nanos = System.nanoTime() - start;
+        // One that completes while it is being posted took all of its time to post.
+        sink.transfer(peer, direction, moved, Math.min(post, nanos), nanos);
+        letGo();
       }
     }
 
@@ -171,18 +211,20 @@ public final class UcxMeter implements AutoCloseable {
     }
 
     void failed(ErrorStatus status) {
-      if (finish()) {
+      if (!isFirstOutcome()) {
+        return;
+      }
+      if (inFlight.remove(this)) {
+        transfer.fail(status);
+      } else {
         error(status);
       }
     }
 
-    private boolean finish() {
-      if (recorded) {
-        return false;
-      }
+    private boolean isFirstOutcome() {
+      boolean first = !recorded;
       recorded = true;
-      end();
-      return true;
+      return first;
     }
   }
 

@@ -1,8 +1,11 @@
 package io.weir.engine.ucx;
 
+import static io.weir.engine.ucx.EchoProcess.SIZE;
 import static io.weir.spi.Metrics.PEER_IN_FLIGHT;
+import static io.weir.spi.Metrics.PEER_LONGEST_WAIT;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.tuple;
 import static org.openucx.jucx.UcxUtils.getAddress;
 
 import io.weir.core.Configuration;
@@ -11,6 +14,7 @@ import io.weir.spi.Descriptor;
 import io.weir.spi.Direction;
 import io.weir.spi.ErrorStatus;
 import io.weir.spi.Labels;
+import io.weir.spi.ListedTransfer;
 import io.weir.spi.Metrics;
 import io.weir.spi.Point;
 import java.nio.ByteBuffer;
@@ -104,6 +108,63 @@ class MeteredEndpointTest {
     assertThat(sum(Metrics.RX_BYTES)).isEqualTo(100);
     assertThat(sum(Metrics.XFER_TIME) - sum(Metrics.XFER_POST_TIME))
         .isGreaterThanOrEqualTo(waitedMicros - 1);
+  }
+
+  @Test
+  void sendToFrozenProcessWaitsAndIsListedUntilItResumes() throws Exception {
+    try (var process = new EchoProcess("tcp", near, 0)) {
+      MeteredEndpoint toProcess = connect(near, process.workerAddress());
+      await(toProcess.unwrap().flushNonBlocking(null));
+      signal("-STOP", process);
+      long from = getAddress(large);
+      UcpRequest reply = toProcess.recvTaggedNonBlocking(from + SIZE, SIZE, 42, -1, null);
+      UcpRequest send = toProcess.sendTaggedNonBlocking(from, SIZE, 42, null);
+
+      Node.progressUntil(() -> sum(PEER_LONGEST_WAIT) > 200_000, near);
+      assertThat(open())
+          .extracting(t -> t.peer(), t -> t.direction(), t -> t.id().get(), t -> t.waitMicros() > 0)
+          .containsExactly(
+              tuple("far", Direction.TX, "tag 0x2a", true),
+              tuple("far", Direction.RX, "tag 0x2a", false));
+
+      signal("-CONT", process);
+      await(send);
+      await(reply);
+      assertThat(sum(PEER_LONGEST_WAIT)).isZero();
+      assertThat(open()).isEmpty();
+      assertThat(sum(Metrics.PEER_BYTES)).isEqualTo(2L * SIZE);
+      await(toProcess.closeNonBlockingForce());
+    }
+  }
+
+  private static void signal(String signal, EchoProcess process) throws Exception {
+    String kill = "kill " + signal + " " + process.child.process().pid();
+    assertThat(new ProcessBuilder("sh", "-c", kill).start().waitFor()).isZero();
+  }
+
+  private List<ListedTransfer> open() {
+    return telemetry.snapshot().transfers().stream()
+        .filter(transfer -> transfer.state() == ListedTransfer.State.OPEN)
+        .toList();
+  }
+
+  @Test
+  void receiveWaitsOnlyOnceItsMessageHasBeenAnnounced() throws Exception {
+    UcpRequest stream =
+        endpoint
+            .meter()
+            .postReceive(null, cb -> endpoint.unwrap().recvStreamNonBlocking(address, 8, 0, cb));
+    Node.progressUntil(() -> open().get(0).micros() > 10_000, near, far);
+    assertThat(sum(PEER_LONGEST_WAIT)).isZero();
+
+    back.sendTaggedNonBlocking(getAddress(large), SIZE, 7, null);
+    Node.progressUntil(() -> near.worker.tagProbeNonBlocking(7, -1, false) != null, near, far);
+    UcpRequest tagged = endpoint.recvTaggedNonBlocking(getAddress(large) + SIZE, SIZE, 7, -1, null);
+    Node.progressUntil(() -> sum(PEER_LONGEST_WAIT) > 10_000, near);
+
+    back.sendStreamNonBlocking(address, 8, null);
+    await(tagged);
+    await(stream);
   }
 
   @Test

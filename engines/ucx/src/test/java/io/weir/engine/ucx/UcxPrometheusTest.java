@@ -33,7 +33,7 @@ import org.openucx.jucx.ucp.UcpRequest;
  */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 class UcxPrometheusTest {
-  private final AtomicLong clock = new AtomicLong();
+  private final AtomicLong skew = new AtomicLong();
   private final Deque<AutoCloseable> resources = new ArrayDeque<>();
   private final List<Link> links = new ArrayList<>();
   private final ByteBuffer out = ByteBuffer.allocateDirect(EchoProcess.SIZE);
@@ -55,8 +55,8 @@ class UcxPrometheusTest {
                 .set("exporter", "prometheus")
                 .set("prometheus.port", "0")
                 .set("prometheus.local", "yes")
-                .set("peer.ttl", "1s")
-                .clock(clock::get)
+                .set("peer.ttl", "1ms")
+                .clock(() -> System.nanoTime() + skew.get())
                 .peerResolver((backend, address) -> "pod-" + address)
                 .start());
     int port = telemetry.status().exporter("prometheus").get().endpoint().get().getPort();
@@ -181,7 +181,7 @@ class UcxPrometheusTest {
       UcpRequest reply =
           endpoint.recvTaggedNonBlocking(getAddress(in), in.capacity(), tag, -1, null);
       UcpRequest request = endpoint.sendTaggedNonBlocking(getAddress(out), size, tag, null);
-      clock.addAndGet(2_000_000_000L);
+      skew.addAndGet(2_000_000);
       for (Link link : links) {
         telemetry.peer("ucx-" + link.transport, link.name).close();
       }

@@ -2,31 +2,38 @@ package io.weir.example.netty;
 
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelDuplexHandler;
-import io.netty.channel.ChannelFuture;
-import io.netty.channel.ChannelFutureListener;
 import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelProgressiveFuture;
+import io.netty.channel.ChannelProgressiveFutureListener;
+import io.netty.channel.ChannelProgressivePromise;
 import io.netty.channel.ChannelPromise;
 import io.netty.channel.FileRegion;
+import io.netty.util.concurrent.PromiseNotifier;
 import io.weir.core.EventSink;
 import io.weir.core.Peer;
 import io.weir.core.Telemetry;
+import io.weir.core.Transfer;
 import io.weir.spi.Direction;
 import io.weir.spi.ErrorStatus;
 import java.io.IOException;
 import java.net.SocketAddress;
 import java.nio.channels.ClosedChannelException;
+import java.util.ArrayDeque;
+import java.util.Queue;
 import java.util.concurrent.CancellationException;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Meters one channel. A write is in flight from {@code write} until the socket has taken all of it,
- * so a peer that reads slowly shows in its time. A read has bytes and no time: Netty reads only
- * what has already arrived. Everything here runs on the channel's event loop.
+ * so a peer that reads slowly shows in its time, and one that stops reading as stuck. A read has
+ * bytes and no time: Netty reads only what has already arrived. Everything here runs on the
+ * channel's event loop.
  */
 @SuppressWarnings("FutureReturnValueIgnored") // Each returns the promise that it was given.
 public final class MeteringHandler extends ChannelDuplexHandler {
   private final Telemetry telemetry;
   private final Recorders recorders;
+  private final Queue<Write> writes = new ArrayDeque<>();
   private EventSink sink;
   private @Nullable Peer peer;
   private boolean closedHere;
@@ -88,21 +95,27 @@ public final class MeteringHandler extends ChannelDuplexHandler {
       return;
     }
     var write = new Write(bytes);
-    ChannelPromise watched = promise.isVoid() ? reporting(context) : promise;
-    context.write(message, watched.addListener(write));
-    write.posted();
+    context.write(message, withProgress(context, promise).addListener(write));
+    write.transfer.posted();
   }
 
-  /** Stands in for a void promise. Netty's own stand-in would send a failure through here again. */
-  private static ChannelPromise reporting(ChannelHandlerContext context) {
-    return context
-        .newPromise()
-        .addListener(
-            result -> {
-              if (!result.isSuccess()) {
-                context.fireExceptionCaught(result.cause());
-              }
-            });
+  /** Returns a promise that is told of each part that the socket takes, and completes this one. */
+  private static ChannelProgressivePromise withProgress(
+      ChannelHandlerContext context, ChannelPromise promise) {
+    if (promise instanceof ChannelProgressivePromise progressive) {
+      return progressive;
+    }
+    ChannelProgressivePromise own = context.newProgressivePromise();
+    if (!promise.isVoid()) {
+      return PromiseNotifier.cascade(own, promise);
+    }
+    // A void promise would send its failure through this handler again.
+    return own.addListener(
+        result -> {
+          if (!result.isSuccess()) {
+            context.fireExceptionCaught(result.cause());
+          }
+        });
   }
 
   @Override
@@ -132,32 +145,38 @@ public final class MeteringHandler extends ChannelDuplexHandler {
     return cause instanceof IOException ? ErrorStatus.REMOTE_DISCONNECT : ErrorStatus.UNKNOWN;
   }
 
-  private final class Write implements ChannelFutureListener {
-    private final @Nullable Peer target = peer;
+  /** Only the first in the queue waits for the peer. The others wait for their turn. */
+  private final class Write implements ChannelProgressiveFutureListener {
+    final Transfer transfer = sink.begin(peer, Direction.TX);
     private final long bytes;
-    private final long start = System.nanoTime();
-    private long postNanos;
+    private long taken;
 
     Write(long bytes) {
       this.bytes = bytes;
-      if (target != null) {
-        target.begin();
+      if (!writes.isEmpty()) {
+        transfer.idle();
       }
-    }
-
-    void posted() {
-      postNanos = System.nanoTime() - start;
+      writes.add(this);
     }
 
     @Override
-    public void operationComplete(ChannelFuture result) {
-      if (result.isSuccess()) {
-        sink.transfer(target, Direction.TX, bytes, postNanos, System.nanoTime() - start);
+    public void operationProgressed(ChannelProgressiveFuture write, long progress, long total) {
+      transfer.moved(progress - taken);
+      taken = progress;
+    }
+
+    @Override
+    public void operationComplete(ChannelProgressiveFuture write) {
+      if (write.isSuccess()) {
+        transfer.moved(bytes - taken);
+        transfer.done();
       } else {
-        sink.error(target, statusOf(result.cause()));
+        transfer.fail(statusOf(write.cause()));
       }
-      if (target != null) {
-        target.end();
+      boolean wasFirst = writes.peek() == this;
+      writes.remove(this);
+      if (wasFirst && !writes.isEmpty()) {
+        writes.element().transfer.moved(0);
       }
     }
   }

@@ -1,6 +1,7 @@
 package io.weir.example.netty;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.tuple;
 import static org.awaitility.Awaitility.await;
 
 import io.netty.bootstrap.Bootstrap;
@@ -18,6 +19,7 @@ import io.weir.core.Telemetry;
 import io.weir.spi.Descriptor;
 import io.weir.spi.ErrorStatus;
 import io.weir.spi.Labels;
+import io.weir.spi.ListedTransfer;
 import io.weir.spi.Metrics;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -114,6 +116,31 @@ class MeteringHandlerTest {
     loops.next().register(channel).sync();
 
     awaitSum(Metrics.RECORDERS, 2);
+  }
+
+  @Test
+  void firstWriteToFrozenReceiverWaitsWithItsProgressUntilItResumes() throws Exception {
+    Channel channel = connect();
+    try (Socket far = server.accept()) {
+      channel.write(Unpooled.wrappedBuffer(new byte[10]));
+      channel.write(Unpooled.wrappedBuffer(new byte[MORE_THAN_SOCKETS_HOLD]));
+      ChannelFuture last = channel.writeAndFlush(Unpooled.wrappedBuffer(new byte[1]));
+
+      await()
+          .atMost(Duration.ofMinutes(1))
+          .untilAsserted(
+              () ->
+                  assertThat(telemetry.snapshot().transfers())
+                      .filteredOn(transfer -> transfer.state() == ListedTransfer.State.OPEN)
+                      .extracting(t -> t.waitMicros() > 200_000, t -> t.bytes() > 0)
+                      .containsExactly(tuple(true, true), tuple(false, false)));
+
+      far.getInputStream().skipNBytes(MORE_THAN_SOCKETS_HOLD + 11);
+      last.sync();
+    }
+
+    awaitSum(Metrics.PEER_LONGEST_WAIT, 0);
+    awaitSum(Metrics.TX_BYTES, MORE_THAN_SOCKETS_HOLD + 11);
   }
 
   @Test
