@@ -1,26 +1,43 @@
-# Eight NIXL ranks in one pod, with Weir beside them. Needs Kubernetes 1.29 or later and the
-# Prometheus Operator. Replace the two images and the engine's command.
+# Eight tapped ranks of a vLLM decode in one pod, with Weir beside them. Needs Kubernetes 1.29 or
+# later, and the Prometheus Operator with Prometheus 3.8 or later. Replace the images and the
+# engine's command. vLLM's decode starts the transfers, so it is the side that records them.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
-  name: prefill
+  name: decode
 spec:
   replicas: 1
   selector:
-    matchLabels: {app.kubernetes.io/name: prefill}
+    matchLabels: {app.kubernetes.io/name: decode}
   template:
     metadata:
       labels:
-        app.kubernetes.io/name: prefill
+        app.kubernetes.io/name: decode
         telemetry: weir
     spec:
-      # One uid for both containers: consuming a ring needs write access to the engine's file.
-      securityContext: {runAsUser: 1000, runAsGroup: 1000, fsGroup: 1000, runAsNonRoot: true}
+      # One user, since Weir reads and removes the engine's files. This is vLLM's own account.
+      securityContext: {runAsUser: 2000, runAsGroup: 0, fsGroup: 0, runAsNonRoot: true}
+      # Lets Weir see that a rank's process is stopped. Everything else works without it.
+      shareProcessNamespace: true
       # A Service named weir would otherwise add WEIR_* variables to every container.
       enableServiceLinks: false
       terminationGracePeriodSeconds: 60
 
       initContainers:
+        - name: weir-tap
+          image: registry.example.com/weir:0.1.0
+          args: [tap, --copy-to, /opt/weir-tap]
+          resources:
+            requests: {cpu: 100m, memory: 256Mi}
+            limits: {memory: 256Mi}
+          securityContext: &confined
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+            seccompProfile: {type: RuntimeDefault}
+          volumeMounts:
+            - {name: tap, mountPath: /opt/weir-tap}
+
         # restartPolicy makes this a native sidecar: it starts before the engine and stops after it.
         - name: weir
           image: registry.example.com/weir:0.1.0
@@ -28,24 +45,19 @@ spec:
           # Dynamo gives rank i the port 19090 + i, and a rank that cannot bind exits.
           args: [collect, /run/nixl, --port, "9464"]
           env:
-            - {name: WEIR_JAVA_OPTS, value: -Xmx64m}
+            - {name: WEIR_JAVA_OPTS, value: -Xmx128m}
+            # With scrapeNativeHistograms below, a peer's histogram is 1 series in place of 21.
+            - {name: WEIR_PROMETHEUS_NATIVE, value: peers}
+            # If you push with --exporter otlp, this lets a stuck transfer page within a minute.
+            - {name: OTEL_METRIC_EXPORT_INTERVAL, value: "15000"}
           ports:
             - {name: weir, containerPort: 9464}
-          # No startup or readiness probe: either would let telemetry hold the engine back.
-          livenessProbe:
-            httpGet: {path: /-/healthy, port: weir}
-            initialDelaySeconds: 30
-            periodSeconds: 30
-            timeoutSeconds: 10
-          # A CPU limit below one core would pause the reader for long enough to fill a ring.
+          # No probes. One for startup or readiness would let telemetry hold the engine back, and one
+          # for liveness would fail for ever with TLS or with OTLP alone. The alerts watch Weir.
           resources:
-            requests: {cpu: 100m, memory: 192Mi}
-            limits: {cpu: "1", memory: 192Mi}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
-            seccompProfile: {type: RuntimeDefault}
+            requests: {cpu: 100m, memory: 256Mi}
+            limits: {cpu: "1", memory: 256Mi}
+          securityContext: *confined
           volumeMounts:
             - {name: nixl, mountPath: /run/nixl}
             - {name: weir-tmp, mountPath: /tmp}
@@ -53,23 +65,17 @@ spec:
       containers:
         - name: engine
           image: registry.example.com/vllm-with-nixl:1.0
-          command: [sh, -c]
-          # vLLM names its agents afresh at each start, and nothing else deletes the old rings.
+          command: [vllm, serve, Qwen/Qwen3-32B]
           args:
-            - >-
-              rm -f /run/nixl/* &&
-              exec vllm serve "$MODEL" --tensor-parallel-size 8
-              --kv-transfer-config '{"kv_connector":"NixlConnector","kv_role":"kv_both"}'
+            - --tensor-parallel-size=8
+            - '--kv-transfer-config={"kv_connector":"NixlConnector","kv_role":"kv_consumer"}'
           env:
-            - {name: MODEL, value: Qwen/Qwen3-32B}
             - name: VLLM_NIXL_SIDE_CHANNEL_HOST
               valueFrom: {fieldRef: {fieldPath: status.podIP}}
-            - {name: NIXL_TELEMETRY_ENABLE, value: "y"}
-            - {name: NIXL_TELEMETRY_EXPORTER, value: BUFFER}
-            - {name: NIXL_TELEMETRY_DIR, value: /run/nixl}
-            # NIXL's defaults, 4096 and 100, lose events above 10,000 transfers a second.
-            - {name: NIXL_TELEMETRY_BUFFER_SIZE, value: "262144"}
-            - {name: NIXL_TELEMETRY_RUN_INTERVAL, value: "10"}
+            # This replaces the image's own LD_PRELOAD, so add that if it has one. To see which
+            # links have only TCP, also add /opt/weir-tap/libweir_tap_ucx.so, after a colon.
+            - {name: LD_PRELOAD, value: /opt/weir-tap/libweir_tap.so}
+            - {name: WEIR_TAP_DIR, value: /run/nixl}
           ports:
             - {name: http, containerPort: 8000}
           resources:
@@ -77,12 +83,13 @@ spec:
             limits: {memory: 256Gi, nvidia.com/gpu: 8}
           volumeMounts:
             - {name: nixl, mountPath: /run/nixl}
+            - {name: tap, mountPath: /opt/weir-tap, readOnly: true}
             - {name: shm, mountPath: /dev/shm}
 
       volumes:
-        # Eight rings take 32 MiB, or 112 MiB before NIXL 1.1. Leave room: an engine that writes
-        # to a mapped file on a full volume is killed.
+        # Eight tap files take 21 MiB, and those of ended ranks stay for two minutes.
         - {name: nixl, emptyDir: {medium: Memory, sizeLimit: 256Mi}}
+        - {name: tap, emptyDir: {sizeLimit: 16Mi}}
         - {name: weir-tmp, emptyDir: {sizeLimit: 16Mi}}
         - {name: shm, emptyDir: {medium: Memory, sizeLimit: 16Gi}}
 ---
@@ -96,5 +103,14 @@ spec:
     matchLabels: {telemetry: weir}
   # The pod's label of this name becomes job="weir", which the rules select.
   jobLabel: telemetry
+  scrapeNativeHistograms: true
+  # This keeps NIXL's own _bucket series, and exemplars: of a family of native histograms,
+  # Prometheus 3.16 stores only those of the first series.
+  scrapeClassicHistograms: true
   podMetricsEndpoints:
-    - {port: weir, path: /metrics, interval: 15s}
+    - port: weir
+      path: /metrics
+      interval: 15s
+      # A peer's exemplar travels in one classic bucket, which would come and go as three series.
+      metricRelabelings:
+        - {action: drop, sourceLabels: [__name__], regex: agent_peer_xfer_time_micros_.+}

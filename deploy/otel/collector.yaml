@@ -1,7 +1,8 @@
 # An OpenTelemetry Collector that takes Weir's OTLP and forwards it to Prometheus 3, which must run
 # with --web.enable-otlp-receiver. Start Weir with:
 #
-#   OTEL_EXPORTER_OTLP_ENDPOINT=http://otel-collector:4318 weir collect /run/nixl --exporter otlp
+#   OTEL_EXPORTER_OTLP_ENDPOINT=http://otel-collector:4318 OTEL_METRIC_EXPORT_INTERVAL=15000 \
+#     weir collect /run/nixl --exporter otlp
 #
 # Scrape or push, not both: a backend that gets an agent both ways counts every byte twice.
 receivers:

@@ -3,18 +3,20 @@ package io.weir.it.deploy;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import io.weir.spi.EventType;
+import io.weir.spi.Labels;
 import io.weir.testing.Child;
+import io.weir.testing.NixlFleet;
 import io.weir.testing.Project;
 import io.weir.testing.Scrape;
+import io.weir.testing.Tool;
 import io.weir.testing.Weir;
+import io.weir.testing.otlp.OtlpReceiver;
 import java.io.IOException;
-import java.io.InputStream;
 import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.Pattern;
@@ -22,88 +24,187 @@ import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Runs the real command with the arguments and variables that the files in deploy/ give it. */
+/** Runs the command and live NIXL with the arguments and variables that deploy/ gives them. */
 class LaunchFilesIT {
-  private static final String FOLDER = "/run/nixl";
   private static final String PORT = "9464";
 
-  @TempDir Path rings;
-  @TempDir Path cache;
+  private final List<Document> manifest = Document.read("deploy/kubernetes/eight-ranks.yaml");
+  private final Document pod = manifest.get(0).get("spec/template");
+  private final Document copier = pod.list("spec/initContainers").get(0);
+  private final Document sidecar = pod.list("spec/initContainers").get(1);
+  private final Document engine = pod.list("spec/containers").get(0);
+  private final String image = Files.readString(Project.file("deploy/Containerfile"));
+  private final String unit = Files.readString(Project.file("deploy/systemd/weir.service"));
+
+  @TempDir Path root;
+
+  LaunchFilesIT() throws IOException {}
 
   @Test
-  void kubernetesSidecarCollectsEightRanks() throws Exception {
-    List<Document> documents = Document.read("deploy/kubernetes/eight-ranks.yaml");
-    Document pod = documents.get(0).get("spec/template");
-    Document monitor = documents.get(1).get("spec");
-    Document weir = pod.list("spec/initContainers").get(0);
-    Document port = weir.list("ports").get(0);
-    Map<String, String> engine = variables(pod.list("spec/containers").get(0));
+  void podTapsItsEngine() throws Exception {
+    assertTaps(arguments(copier), arguments(sidecar), variables(sidecar), variables(engine));
 
-    assertThat(engine).containsEntry("NIXL_TELEMETRY_DIR", FOLDER);
+    assertThat(mounts(engine)).containsAll(mounts(copier)).contains("nixl:/run/nixl");
+    assertThat(mounts(sidecar)).contains("nixl:/run/nixl");
+  }
+
+  @Test
+  void podMonitorFindsTheSidecarWhichServesNativeHistograms() {
+    Document monitor = manifest.get(1).get("spec");
+    Document port = sidecar.list("ports").get(0);
+
     assertThat(port.text("containerPort")).isEqualTo(PORT);
     assertThat(monitor.list("podMetricsEndpoints").get(0).text("port"))
         .isEqualTo(port.text("name"));
     assertThat(pod.get("metadata/labels").text(monitor.text("jobLabel"))).isEqualTo("weir");
-    assertCollects(
-        weir.list("args").stream().map(Document::toString).toList(),
-        variables(weir),
-        Integer.parseInt(engine.get("NIXL_TELEMETRY_BUFFER_SIZE")),
-        weir.text("livenessProbe/httpGet/path"));
+    assertThat(variables(sidecar)).containsEntry("WEIR_PROMETHEUS_NATIVE", "peers");
+  }
+
+  /** With OTLP alone nothing listens, and with TLS nothing answers in plain HTTP. */
+  @Test
+  void sidecarCanPushAloneAndHasNoProbeThatNeedsItsPort() throws Exception {
+    assertThat(sidecar.toString()).doesNotContain("httpGet", "tcpSocket");
+
+    ProcessBuilder command = weir(arguments(sidecar), variables(sidecar));
+    command.command().add("--exporter=otlp");
+    try (var receiver = OtlpReceiver.start(OtlpReceiver.Protocol.HTTP)) {
+      command.environment().putAll(receiver.environment());
+      command.environment().put("WEIR_CLOSE_TIMEOUT", "2m");
+      try (Child weir = Child.start(command)) {
+        weir.awaitOutput("Collecting .* for otlp");
+        weir.process().destroy();
+        weir.awaitExit();
+
+        assertThat(receiver.scrape().names()).as("%s", weir).contains("weir_collector_files");
+      }
+    }
   }
 
   @Test
-  void containerCollects() throws Exception {
-    String file = Files.readString(Project.file("deploy/Containerfile"));
+  void podIsTheSideThatRecordsAndRunsAsVllmsAccount() {
+    assertThat(pod.get("metadata/labels").toString()).contains("decode");
+    assertThat(engine.text("args")).contains("\"kv_role\":\"kv_consumer\"");
+    Document user = pod.get("spec/securityContext");
+    assertThat(user.text("runAsUser") + ":" + user.text("runAsGroup"))
+        .isEqualTo(one(image, "^USER (.*)"))
+        .isEqualTo("2000:0");
+  }
 
-    assertThat(all(file, "(?m)^COPY (\\S+)"))
+  @Test
+  void containerTapsAnEngine() throws Exception {
+    assertThat(all(image, "^COPY (\\S+)"))
         .isNotEmpty()
         .allMatch(folder -> Files.isDirectory(Weir.home().resolve(folder)));
-    assertCollects(
-        all(all(file, "(?m)^CMD (.*)").get(0), "\"([^\"]*)\""), variables(file), 4096, "/metrics");
+    assertTaps(
+        words(one(image, "weir:\\S+ (tap .*)")),
+        all(one(image, "^CMD (.*)"), "\"([^\"]*)\""),
+        variables(image, "^(?!#)(.*)"),
+        variables(image, "^#(.*)"));
   }
 
   @Test
-  void systemdUnitCollects() throws Exception {
-    String unit = Files.readString(Project.file("deploy/systemd/weir.service"));
-    String arguments = all(unit, "(?m)^ExecStart=/opt/weir/bin/weir (.*)").get(0);
+  void systemdUnitTapsAnEngine() throws Exception {
+    List<String> copy = words(one(unit, "^ExecStartPre=-/opt/weir/bin/weir (.*)"));
+    Ending ending =
+        assertTaps(
+            copy,
+            words(one(unit, "^ExecStart=/opt/weir/bin/weir (.*)")),
+            variables(unit, "^Environment=(.*)"),
+            variables(unit, "^#(.*)"));
 
-    int status = assertCollects(List.of(arguments.split(" ")), variables(unit), 4096, "/metrics");
-
-    assertThat(status).isIn(0, Integer.valueOf(all(unit, "SuccessExitStatus=(\\d+)").get(0)));
+    assertThat(copy).endsWith("/var/lib/" + one(unit, "^StateDirectory=(.*)"));
+    assertThat(ending.status).isIn(0, Integer.valueOf(one(unit, "^SuccessExitStatus=(.*)")));
+    // The figures of docs/fleet.md, for classic histograms.
+    Scrape decode = ending.scrape.filter(s -> has(s.labels(), Labels.AGENT_NAME, "decode-0"));
+    Scrape link = decode.filter(s -> has(s.labels(), Labels.PEER, "prefill-0"));
+    assertThat(link.samples()).hasSize(53);
+    assertThat(decode.samples()).hasSize(53 + 92);
   }
 
-  /** Changes only the folder and the port, and returns the exit status after SIGTERM. */
-  private int assertCollects(
-      List<String> arguments, Map<String, String> variables, int capacity, String probe)
-      throws Exception {
-    assertThat(arguments).contains(FOLDER, PORT);
-    var local = new ArrayList<>(arguments);
-    local.replaceAll(word -> word.replace(PORT, "0").replace(FOLDER, rings.toString()));
-    local.add("--local");
-    ProcessBuilder command = Weir.command(local.toArray(String[]::new));
-    command.environment().putAll(variables);
-    command.environment().put("XDG_CACHE_HOME", cache.toString());
-    for (int rank = 0; rank < 8; rank++) {
-      new RingWriter(rings.resolve("rank-" + rank), capacity).add(EventType.TX_BYTES, 5).publish();
-    }
+  @Test
+  void systemdUnitMayWriteToDocasSockets() throws IOException {
+    String manual = Files.readString(Project.file("docs/doca.md"));
 
-    try (Child weir = Child.start(command)) {
+    assertThat(all(unit, "^ReadWritePaths=-(.*)")).contains(one(manual, "`(/\\S+/ipc_sockets)`"));
+  }
+
+  @Test
+  void workflowUsesNoActionOnARetiredNode() throws IOException {
+    Map<String, Integer> firstOnNode24 =
+        Map.of("checkout", 5, "setup-java", 5, "setup-go", 6, "upload-artifact", 6);
+    String workflow = Files.readString(Project.file(".github/workflows/check.yml"));
+
+    assertThat(all(workflow, "uses: actions/(.*)"))
+        .isNotEmpty()
+        .allSatisfy(
+            action -> {
+              String[] parts = action.split("@v", -1);
+              assertThat(Integer.valueOf(parts[1]))
+                  .isGreaterThanOrEqualTo(firstOnNode24.get(parts[0]));
+            });
+  }
+
+  private record Ending(Scrape scrape, int status) {}
+
+  /** Changes only the port, and puts each path under a folder of our own. Ends with SIGTERM. */
+  private Ending assertTaps(
+      List<String> copy, List<String> collect, Map<String, String> own, Map<String, String> engines)
+      throws Exception {
+    Tool.C_COMPILER.require();
+    assertThat(collect).contains(PORT);
+    Files.createDirectories(Path.of(local("/run/nixl")));
+    try (Child copying = Child.start(weir(copy, own))) {
+      assertThat(copying.awaitExit()).as("%s", copying).isZero();
+    }
+    try (Child weir = Child.start(weir(collect, own));
+        var fleet = NixlFleet.start(local(engines), "--prefills", "1", "--decodes", "1")) {
       URI url = URI.create(weir.awaitOutput("http://\\S+/metrics").group());
       await()
+          .atMost(Duration.ofMinutes(2))
+          .until(() -> Scrape.fetch(url).sum("agent_peer_bytes_total") > 0);
+      long bytes = fleet.tell("drain").agent("decode-0").link("prefill-0").bytes();
+      await()
           .atMost(Duration.ofMinutes(1))
-          .until(() -> Scrape.fetch(url).sum("agent_tx_bytes_total") == 40);
+          .until(
+              () -> Scrape.fetch(url).sum("agent_peer_bytes_total", "peer", "prefill-0") == bytes);
 
-      assertThat(Scrape.fetch(url).value("weir_problems")).as(weir.err()).isZero();
-      assertThat(body(url.resolve(probe))).isNotEmpty();
+      Scrape scrape = Scrape.fetch(url);
+      assertThat(scrape.value("weir_problems")).as(weir.err()).isZero();
       weir.process().destroy();
-      return weir.awaitExit();
+      return new Ending(scrape, weir.awaitExit());
     }
   }
 
-  private static byte[] body(URI url) throws IOException {
-    try (InputStream in = url.toURL().openStream()) {
-      return in.readAllBytes();
-    }
+  private ProcessBuilder weir(List<String> arguments, Map<String, String> variables) {
+    ProcessBuilder command =
+        Weir.command(arguments.stream().map(this::local).toArray(String[]::new));
+    command.environment().putAll(local(variables));
+    command.environment().put("WEIR_PROMETHEUS_LOCAL", "yes");
+    return command;
+  }
+
+  private String local(String word) {
+    return word.startsWith("/") ? root + word : word.equals(PORT) ? "0" : word;
+  }
+
+  private Map<String, String> local(Map<String, String> variables) {
+    var local = new HashMap<>(variables);
+    local.replaceAll((name, value) -> local(value));
+    return local;
+  }
+
+  private static boolean has(Labels labels, String name, String value) {
+    return labels.containsAll(Labels.of(name, value));
+  }
+
+  private static List<String> arguments(Document container) {
+    return container.list("args").stream().map(Document::toString).toList();
+  }
+
+  private static List<String> mounts(Document container) {
+    return container.list("volumeMounts").stream()
+        .map(mount -> mount.text("name") + ":" + mount.text("mountPath"))
+        .toList();
   }
 
   private static Map<String, String> variables(Document container) {
@@ -111,14 +212,22 @@ class LaunchFilesIT {
         .collect(Collectors.toMap(pair -> pair.text("name"), pair -> pair.text("value")));
   }
 
-  private static Map<String, String> variables(String file) {
-    return Pattern.compile("(WEIR_\\w+)=(\\S+)")
-        .matcher(file)
+  private static Map<String, String> variables(String file, String lines) {
+    return Pattern.compile("(WEIR_\\w+|LD_PRELOAD)=(\\S+)")
+        .matcher(String.join("\n", all(file, lines)))
         .results()
         .collect(Collectors.toMap(pair -> pair.group(1), pair -> pair.group(2)));
   }
 
+  private static List<String> words(String line) {
+    return List.of(line.split(" ", -1));
+  }
+
+  private static String one(String text, String regex) {
+    return all(text, regex).get(0);
+  }
+
   private static List<String> all(String text, String regex) {
-    return Pattern.compile(regex).matcher(text).results().map(match -> match.group(1)).toList();
+    return Pattern.compile("(?m)" + regex).matcher(text).results().map(m -> m.group(1)).toList();
   }
 }
