@@ -18,10 +18,6 @@ record Document(Object node) {
     return documents;
   }
 
-  static Document dashboard() throws IOException {
-    return read("deploy/grafana/weir.json").get(0);
-  }
-
   static List<Document> rules() throws IOException {
     return read("deploy/prometheus/rules.yml").get(0).list("groups").stream()
         .flatMap(group -> group.list("rules").stream())
