@@ -5,9 +5,9 @@
  *             ▲ └─release     │ ▲                     │
  *             └─────ends──────┘ └───release refused───┘
  *
- * A thread changes an entry only after setting BUSY or CLAIMED, with an acquire that
- * pairs with the release that ended the last change. One that loses goes on without it. So a
- * transfer that two threads see end is counted once, and an entry is not evicted while in use.
+ * A thread changes an entry only after setting BUSY or CLAIMED, with an acquire that pairs with the
+ * release that ended the last change. One that loses goes on without it. So a transfer that two
+ * threads see end is counted once, and an entry is not evicted while in use.
  */
 #include "meter.h"
 
@@ -193,8 +193,7 @@ void transfer_polled(struct meter *meter, const void *handle, int status) {
   }
 }
 
-/* An idle handle is forgotten now, while its address is still its own. Release cannot fail for it.
- */
+/* An idle handle, whose release cannot fail, is forgotten while its address is still its own. */
 int transfer_releasing(struct meter *meter, const void *handle) {
   uint64_t key = key_of(handle);
   int slot = slot_find(meter->transfer_slots, key);

@@ -105,7 +105,7 @@ TEST(peersPastTheLimitAreOtherUntilALinkIsIdle) {
   engine.end(engine.open(peer(1)), DISCONNECT);
   for (int i = 1; i < 300; i++) engine.transfer(peer(i));
   TapFile file;
-  EQUAL(file.bytes(""), 45 * 100);
+  EQUAL(file.bytes(""), 4500);
   EQUAL(file.word(TapFile::OTHER_LOOKUPS), 45);
 
   size_t place = file.link(peer(1));
