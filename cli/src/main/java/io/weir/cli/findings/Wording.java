@@ -28,7 +28,7 @@ final class Wording {
         "%s%s %s%s, %s %s%s."
             .formatted(
                 count(open, "transfer"),
-                blame.isRow() || blame.isStorage() ? "" : " from " + agents(links),
+                from(blame),
                 open == 1 ? "waits" : "wait",
                 blame.isRow() ? "" : " on it",
                 open == 1 ? "for" : "the oldest for",
@@ -51,7 +51,7 @@ final class Wording {
             .formatted(
                 sum(links, link -> link.traffic().failed()),
                 count(sum(links, link -> link.traffic().ended()), "transfer"),
-                blame.isRow() || blame.isStorage() ? "" : " from " + agents(links),
+                from(blame),
                 cause(worst.traffic()));
     String symptom = blame.isRow() ? "fails with " + peers(links) : "fails transfers";
     return finding(
@@ -118,10 +118,7 @@ final class Wording {
     String times =
         "Transfers of %s%s take %s, where others would take %s."
             .formatted(
-                Unit.BYTES.format(bytes / done),
-                blame.isRow() || blame.isStorage() ? "" : " from " + agents(links),
-                meanTime(links),
-                time(usual / done));
+                Unit.BYTES.format(bytes / done), from(blame), meanTime(links), time(usual / done));
     String symptom = blame.isRow() ? "is slow with " + peers(links) : "is slow";
     return finding(
         Kind.SLOW_PEER,
@@ -201,6 +198,11 @@ final class Wording {
 
   private static Finding finding(Kind kind, Agent agent, String predicate, String advice) {
     return new Finding(kind, Culprit.of(agent).name(), agent.describe() + " " + predicate, advice);
+  }
+
+  /** Names the agents that suffer, unless the culprit is the only one. */
+  private static String from(Blame blame) {
+    return blame.isRow() || blame.isStorage() ? "" : " from " + agents(blame.links());
   }
 
   private static String agents(List<Link> links) {
