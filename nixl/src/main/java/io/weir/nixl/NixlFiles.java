@@ -107,7 +107,8 @@ final class NixlFiles {
   /** Returns whether this is one of the files that NIXL keeps beside its stores. */
   static boolean isBookkeeping(String name) {
     return (name.startsWith("nixl-owner.") && name.endsWith(".lock"))
-        || (name.startsWith("nixl.") && name.endsWith(".mmap.staging"));
+        || (name.startsWith("nixl.") && name.endsWith(".mmap.staging"))
+        || name.startsWith(".weir."); // A tap file that is not yet whole.
   }
 
   /** Refuses what must not be opened: a FIFO would block, and a link may lead anywhere. */

@@ -209,6 +209,7 @@ final class CollectorTest {
   void staleStoreIsCountedAndKept() throws IOException {
     List<Path> stores = Captures.copy("prometheus-mp", folder);
     Files.createFile(folder.resolve("nixl-owner.0.0.0.0:9090.lock"));
+    Files.writeString(folder.resolve(".weir.7.1798218001833520.0"), "WEIR-TAP".repeat(100));
     for (Path store : stores) {
       ManualCollector.patch(store, 24, System.nanoTime() - Duration.ofDays(1).toNanos());
     }
