@@ -104,8 +104,7 @@ spec:
   # The pod's label of this name becomes job="weir", which the rules select.
   jobLabel: telemetry
   scrapeNativeHistograms: true
-  # This keeps NIXL's own _bucket series, and exemplars: of a family of native histograms,
-  # Prometheus 3.16 stores only those of the first series.
+  # This keeps NIXL's own _bucket series, which your other dashboards may use.
   scrapeClassicHistograms: true
   podMetricsEndpoints:
     - port: weir
