@@ -77,7 +77,7 @@ final class Workload implements SnapshotSource {
     return Snapshot.builder()
         .addAll(prefill)
         .add(RUNS, Labels.EMPTY, start, runs)
-        .add(Metrics.PEER_POLL_GAP, slow, start, runs * 10 * 2000L)
+        .add(Metrics.PEER_POLL_GAP, slow, start, 10 * 2000L * runs)
         .add(Metrics.PEER_IN_FLIGHT, stuck, start, 1)
         .add(Metrics.PEER_LONGEST_WAIT, stuck, start, 30_001_000)
         .add(Metrics.PEER_UNPOLLED, stuck, start, 1000)
