@@ -5,6 +5,7 @@ import io.weir.nixl.EventHandler;
 import io.weir.nixl.Inspection;
 import io.weir.nixl.Inspector;
 import io.weir.spi.Labels;
+import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Path;
 import java.util.List;
@@ -44,14 +45,14 @@ final class InspectCommand implements Callable<Integer> {
   Format format = Format.TABLE;
 
   @Override
-  public Integer call() {
+  public Integer call() throws IOException {
     Configuration settings = NixlConfigFile.addTo(Configuration.system());
     PrintWriter out = spec.commandLine().getOut();
     PrintWriter err = spec.commandLine().getErr();
     Report report =
         switch (format) {
           case TABLE -> new TableReport(out);
-          case PROMETHEUS -> new PrometheusReport(out);
+          case PROMETHEUS -> new PrometheusReport(out, settings);
           case JSON -> new JsonReport(out);
           case EVENTS -> new EventsReport(out, err);
         };

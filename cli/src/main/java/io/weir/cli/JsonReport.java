@@ -1,5 +1,8 @@
 package io.weir.cli;
 
+import com.google.gson.JsonElement;
+import com.google.gson.JsonObject;
+import com.google.gson.JsonPrimitive;
 import io.weir.nixl.Inspection;
 import io.weir.spi.Descriptor;
 import io.weir.spi.Family;
@@ -9,7 +12,6 @@ import io.weir.spi.Point;
 import io.weir.spi.Text;
 import java.io.PrintWriter;
 import java.util.Locale;
-import java.util.StringJoiner;
 
 /** A JSON array with an object for each file, one to a line. */
 final class JsonReport implements Report {
@@ -22,18 +24,22 @@ final class JsonReport implements Report {
 
   @Override
   public void add(Inspection file) {
-    var json =
-        new Members()
-            .put("file", Text.quote(file.file().toString()))
-            .put("kind", Text.quote(file.kind().name().toLowerCase(Locale.ROOT)))
-            .put("version", file.version());
+    var json = new JsonObject();
+    json.addProperty("file", file.file().toString());
+    json.addProperty("kind", file.kind().name().toLowerCase(Locale.ROOT));
+    json.addProperty("version", file.version());
     if (file.kind() == Inspection.Kind.RING) {
-      json.put("capacity", file.capacity()).put("unread", file.unread()).put("full", file.isFull());
+      json.addProperty("capacity", file.capacity());
+      json.addProperty("unread", file.unread());
+      json.addProperty("full", file.isFull());
     }
-    var metrics = new Members();
-    file.snapshot().families().forEach(it -> metrics.put(it.descriptor().name(), family(it)));
-    json.put("labels", labels(file.labels())).put("metrics", metrics);
-    out.print((empty ? "[\n" : ",\n") + json);
+    Labels labels = file.labels();
+    for (int i = 0; i < labels.size(); i++) {
+      member(json, "labels").addProperty(labels.name(i), labels.value(i));
+    }
+    file.snapshot().families().forEach(family -> add(member(json, "metrics"), family));
+    // JSON allows characters that would steer a terminal.
+    out.print((empty ? "[\n" : ",\n") + Text.printable(json.toString()));
     empty = false;
   }
 
@@ -42,52 +48,34 @@ final class JsonReport implements Report {
     out.print(empty ? "[]\n" : "\n]\n");
   }
 
-  private static Members labels(Labels labels) {
-    var json = new Members();
-    for (int i = 0; i < labels.size(); i++) {
-      json.put(labels.name(i), Text.quote(labels.value(i)));
-    }
-    return json;
-  }
-
-  /** Returns the one value, or for errors an object with one for each status. */
-  private static Object family(Family family) {
+  /** Adds the values of a family, one object deeper for each label of its own. */
+  private static void add(JsonObject metrics, Family family) {
     Descriptor metric = family.descriptor();
-    if (metric.labelNames().isEmpty()) {
-      Point point = family.points().get(0);
-      return metric.kind() == Descriptor.Kind.HISTOGRAM
-          ? histogram(point.histogram())
-          : point.value();
-    }
-    var json = new Members();
     for (Point point : family.points()) {
-      json.put(point.labels().get(metric.labelNames().get(0)).orElseThrow(), point.value());
+      JsonObject parent = metrics;
+      String key = metric.name();
+      for (String label : metric.labelNames()) {
+        parent = member(parent, key);
+        key = point.labels().get(label).orElseThrow();
+      }
+      boolean plain = metric.kind() != Descriptor.Kind.HISTOGRAM;
+      parent.add(key, plain ? new JsonPrimitive(point.value()) : histogram(point.histogram()));
     }
-    return json;
   }
 
-  private static Members histogram(Histogram histogram) {
-    var buckets = new Members();
+  private static JsonElement histogram(Histogram histogram) {
+    var json = new JsonObject();
+    json.addProperty("count", histogram.count());
+    json.addProperty("sum", histogram.sum());
     long count = 0;
     for (int i = 0; i < histogram.buckets(); i++) {
       count += histogram.count(i);
-      buckets.put(histogram.boundLabel(i), count);
+      member(json, "buckets").addProperty(histogram.boundLabel(i), count);
     }
-    return new Members().put("count", count).put("sum", histogram.sum()).put("buckets", buckets);
+    return json;
   }
 
-  private static final class Members {
-    private final StringJoiner text = new StringJoiner(",", "{", "}");
-
-    /** Takes a value whose text is already JSON. */
-    Members put(String name, Object value) {
-      text.add(Text.quote(name) + ":" + value);
-      return this;
-    }
-
-    @Override
-    public String toString() {
-      return text.toString();
-    }
+  private static JsonObject member(JsonObject parent, String name) {
+    return parent.asMap().computeIfAbsent(name, unused -> new JsonObject()).getAsJsonObject();
   }
 }

@@ -1,6 +1,5 @@
 package io.weir.cli;
 
-import static java.nio.charset.StandardCharsets.UTF_16;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
@@ -142,14 +141,16 @@ record NixlConfigFile(String name, Map<String, String> variables) {
                 + ", above every table.");
   }
 
-  /** Decodes UTF-8, or the UTF-16 that PowerShell writes, without a byte-order mark. */
+  /** NIXL reads only UTF-8, and passes over its byte-order mark. */
   private static String text(String name, byte[] bytes) {
-    boolean wide = bytes.length > 1 && (bytes[0] ^ bytes[1]) == 1 && (bytes[0] | 1) == -1;
     try {
-      String text = (wide ? UTF_16 : UTF_8).newDecoder().decode(ByteBuffer.wrap(bytes)).toString();
-      return text.startsWith("\ufeff") ? text.substring(1) : text;
+      return UTF_8
+          .newDecoder()
+          .decode(ByteBuffer.wrap(bytes))
+          .toString()
+          .replaceFirst("^\ufeff", "");
     } catch (CharacterCodingException e) {
-      throw refusal(name, "it is not UTF-8 text. Save it as UTF-8.");
+      throw refusal(name, "it is not UTF-8 text, which is all that NIXL reads. Save it as UTF-8.");
     }
   }
 

@@ -1,23 +1,28 @@
 package io.weir.cli;
 
+import io.weir.core.Configuration;
+import io.weir.core.Plugins;
 import io.weir.nixl.Inspection;
-import io.weir.spi.Descriptor;
-import io.weir.spi.Family;
-import io.weir.spi.Histogram;
-import io.weir.spi.Labels;
-import io.weir.spi.Point;
+import io.weir.spi.ExporterProvider;
 import io.weir.spi.Snapshot;
+import java.io.IOException;
 import java.io.PrintWriter;
-import java.util.Locale;
-import java.util.StringJoiner;
 
-/** Prometheus's text format 0.0.4, written here so that inspecting needs no plugin. */
+/** Prometheus's text format, as the plugin would serve it. */
 final class PrometheusReport implements Report {
   private final Snapshot.Builder all = Snapshot.builder();
   private final PrintWriter out;
+  private final ExporterProvider plugin;
 
-  PrometheusReport(PrintWriter out) {
+  PrometheusReport(PrintWriter out, Configuration settings) throws IOException {
     this.out = out;
+    this.plugin =
+        Plugins.find(ExportOptions.installed(settings)).all().stream()
+            .filter(found -> found.name().equals("prometheus"))
+            .findFirst()
+            .orElseThrow(
+                () -> new IOException("This format needs plugins/prometheus; put it back."))
+            .provider();
   }
 
   @Override
@@ -26,38 +31,12 @@ final class PrometheusReport implements Report {
   }
 
   @Override
-  public void finish() {
-    for (Family family : all.build().families()) {
-      Descriptor metric = family.descriptor();
-      String type = metric.kind().name().toLowerCase(Locale.ROOT);
-      out.print("# HELP " + metric.name() + " " + metric.help() + "\n");
-      out.print("# TYPE " + metric.name() + " " + type + "\n");
-      family.points().forEach(point -> print(metric, point));
+  public void finish() throws IOException {
+    try {
+      // By name, since the plugin and its libraries are in a class loader of their own.
+      out.print(plugin.getClass().getMethod("text", Snapshot.class).invoke(plugin, all.build()));
+    } catch (ReflectiveOperationException e) {
+      throw new IOException("The prometheus plugin cannot write text; use this Weir's own.", e);
     }
-  }
-
-  private void print(Descriptor metric, Point point) {
-    if (metric.kind() != Descriptor.Kind.HISTOGRAM) {
-      sample(metric.name(), point.labels(), point.value());
-      return;
-    }
-    Histogram histogram = point.histogram();
-    long count = 0;
-    for (int i = 0; i < histogram.buckets(); i++) {
-      count += histogram.count(i);
-      sample(metric.bucketName(), point.labels().with(Labels.LE, histogram.boundLabel(i)), count);
-    }
-    sample(metric.sumName(), point.labels(), histogram.sum());
-    sample(metric.countName(), point.labels(), count);
-  }
-
-  private void sample(String name, Labels labels, long value) {
-    var line = new StringJoiner(",", name + "{", "} " + value + "\n");
-    for (int i = 0; i < labels.size(); i++) {
-      String escaped =
-          labels.value(i).replace("\\", "\\\\").replace("\"", "\\\"").replace("\n", "\\n");
-      line.add(labels.name(i) + "=\"" + escaped + '"');
-    }
-    out.print(line);
   }
 }

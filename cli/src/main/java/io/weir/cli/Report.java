@@ -3,6 +3,7 @@ package io.weir.cli;
 import io.weir.nixl.EventHandler;
 import io.weir.nixl.Inspection;
 import io.weir.spi.Labels;
+import java.io.IOException;
 
 /** One output format of {@code weir inspect}. */
 interface Report {
@@ -14,7 +15,7 @@ interface Report {
   void add(Inspection file);
 
   /** Prints what had to wait for the last file. */
-  default void finish() {}
+  default void finish() throws IOException {}
 
   /** Returns an agent's name, after its folder if there are several. */
   static String agent(Labels labels) {

@@ -1,7 +1,6 @@
 package io.weir.cli;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.nio.charset.StandardCharsets.UTF_16BE;
 import static java.nio.charset.StandardCharsets.UTF_16LE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -43,8 +42,6 @@ final class NixlConfigFileTest {
     return Stream.of(
         named("clean", CLEAN.getBytes(UTF_8)),
         named("BOM", ("\ufeff" + CLEAN).getBytes(UTF_8)),
-        named("UTF-16LE", ("\ufeff" + CLEAN).getBytes(UTF_16LE)),
-        named("UTF-16BE", ("\ufeff" + CLEAN).getBytes(UTF_16BE)),
         named("CRLF", with("\n", "\r\n")),
         named("text for a boolean", with("false", "\"n\"")),
         named("number for a boolean", with("false", "0")),
@@ -77,6 +74,7 @@ final class NixlConfigFileTest {
         refusal("a = {0, ?\n[[b]]", "not valid TOML", "not closed"),
         refusal("a = " + "[".repeat(30_000), "line 1"),
         refusal("#".repeat(NixlConfigFile.MAX_BYTES + 1), "larger than 65536 bytes"),
+        arguments(named("UTF-16", ("\ufeff" + CLEAN).getBytes(UTF_16LE)), List.of("not UTF-8")),
         arguments(named("Latin-1", "a = '\u00e9'".getBytes(ISO_8859_1)), List.of("not UTF-8")));
   }
 

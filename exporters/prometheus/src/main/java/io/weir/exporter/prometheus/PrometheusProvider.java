@@ -1,15 +1,21 @@
 package io.weir.exporter.prometheus;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.weir.spi.Exporter;
 import io.weir.spi.ExporterContext;
 import io.weir.spi.ExporterProvider;
+import io.weir.spi.Problems;
 import io.weir.spi.Setting;
 import io.weir.spi.SettingException;
 import io.weir.spi.Settings;
+import io.weir.spi.Snapshot;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.net.BindException;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 
 /** The {@code prometheus} exporter. */
 public final class PrometheusProvider implements ExporterProvider {
@@ -54,5 +60,14 @@ public final class PrometheusProvider implements ExporterProvider {
       throw new BindException(
           e.getMessage() + " To serve several processes on one port, use prometheus_mp.");
     }
+  }
+
+  /** Returns a snapshot in text format 0.0.4. {@code weir inspect} calls this by name. */
+  public String text(Snapshot snapshot) throws IOException {
+    var problems = new Problems(PrometheusProvider.class.getPackageName());
+    var text = new ByteArrayOutputStream();
+    Format.TEXT.write(
+        new Translation(snapshot, Layout.DEFAULT, Format.TEXT, problems).metrics(Set.of()), text);
+    return text.toString(UTF_8);
   }
 }
