@@ -60,7 +60,6 @@ spec:
           securityContext: *confined
           volumeMounts:
             - {name: nixl, mountPath: /run/nixl}
-            - {name: weir-tmp, mountPath: /tmp}
 
       containers:
         - name: engine
@@ -90,7 +89,6 @@ spec:
         # Eight tap files take 21 MiB, and those of ended ranks stay for two minutes.
         - {name: nixl, emptyDir: {medium: Memory, sizeLimit: 256Mi}}
         - {name: tap, emptyDir: {sizeLimit: 16Mi}}
-        - {name: weir-tmp, emptyDir: {sizeLimit: 16Mi}}
         - {name: shm, emptyDir: {medium: Memory, sizeLimit: 16Gi}}
 ---
 apiVersion: monitoring.coreos.com/v1

@@ -28,6 +28,19 @@
     <dependencySet>
       <outputDirectory>lib</outputDirectory>
     </dependencySet>
+    <dependencySet>
+      <outputDirectory>lib</outputDirectory>
+      <includes>
+        <include>net.java.dev.jna:jna</include>
+      </includes>
+      <unpack>true</unpack>
+      <unpackOptions>
+        <includes>
+          <include>com/sun/jna/linux-x86-64/*</include>
+          <include>com/sun/jna/linux-aarch64/*</include>
+        </includes>
+      </unpackOptions>
+    </dependencySet>
     <!-- The command has these in lib/, but an application that uses plugins/ has only the core. -->
     <dependencySet>
       <outputDirectory>plugins/prometheus</outputDirectory>
