@@ -98,7 +98,11 @@ final class Handler {
       case METRICS -> page(request, local, metrics(request));
       case TRANSFERS -> page(request, local, new TransfersView());
       // Open to all: a kubelet's probe cannot read a token from a file.
-      case HEALTH -> Response.text(Response.OK, "Healthy.");
+      case HEALTH ->
+          pages.isFailing()
+              ? Response.text(
+                  "503 Service Unavailable", "The last scrape failed; the log says why.")
+              : Response.text(Response.OK, "Healthy.");
       default ->
           throw new Refusal(
               "404 Not Found",

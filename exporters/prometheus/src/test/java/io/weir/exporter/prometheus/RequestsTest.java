@@ -98,9 +98,11 @@ class RequestsTest {
         Exporter serving = serve(source)) {
       assertThat(Reply.get(port(serving)).status).isEqualTo(500);
       assertThat(Reply.get(port(serving)).text()).doesNotContain("private detail");
+      assertThat(Reply.to(port(serving), Reply.head("GET /-/healthy")).status).isEqualTo(503);
       failing.set(false);
 
       assertThat(Reply.get(port(serving)).status).isEqualTo(200);
+      assertThat(Reply.to(port(serving), Reply.head("GET /-/healthy")).status).isEqualTo(200);
       assertThat(logs.warnings()).singleElement().asString().contains("private detail");
     }
   }
