@@ -10,14 +10,20 @@ import java.net.URI;
 import java.net.URLConnection;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 
-/** The packaged {@code weir collect} in a process of its own, with the launcher's defaults. */
+/** The packaged {@code weir collect} in a process of its own, with the caller's JVM flags. */
 final class Sidecar implements AutoCloseable {
+  private static final String FLAGS = "WEIR_JAVA_OPTS";
+
   private final Child child;
   private final URI url;
 
-  Sidecar(Path folder) throws IOException {
-    child = Child.start(Weir.command("collect", "--local", "--port", "0", folder.toString()));
+  Sidecar(Path folder, String... options) throws IOException {
+    ProcessBuilder command = Weir.command("collect", "--local", "--port", "0", folder.toString());
+    command.command().addAll(List.of(options));
+    command.environment().put(FLAGS, System.getenv().getOrDefault(FLAGS, ""));
+    child = Child.start(command);
     try {
       url = URI.create(child.awaitOutput("Collecting .* at (http\\S+)").group(1));
     } catch (RuntimeException | Error e) {
