@@ -95,7 +95,7 @@ final class CollectCommand implements Callable<Integer>, ExportOptions.OwnSettin
           }
           return collector.snapshot();
         };
-    ExporterHost host = ExporterHost.start(source, settings);
+    ExporterHost host = ExporterHost.start(source, settings, collector.problems());
     started.set(host);
     return host;
   }

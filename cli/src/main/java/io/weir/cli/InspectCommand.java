@@ -56,25 +56,25 @@ final class InspectCommand implements Callable<Integer> {
           case JSON -> new JsonReport(out);
           case EVENTS -> new EventsReport(out, err);
         };
-    var tally = new Tally(report, err);
-    List<String> errors = Inspector.inspect(paths, settings, tally);
+    var counter = new Counter(report, err);
+    List<String> errors = Inspector.inspect(paths, settings, counter);
     report.finish();
     out.flush();
     errors.forEach(error -> Messages.print(err, error));
-    if (tally.found == 0 && errors.isEmpty()) {
+    if (counter.found == 0 && errors.isEmpty()) {
       Messages.print(err, "Found no tap file, ring or store that can be read.");
     }
-    boolean allSkipped = tally.found == 0 && tally.notes > 0;
+    boolean allSkipped = counter.found == 0 && counter.notes > 0;
     return errors.isEmpty() && !allSkipped ? ExitCode.OK : ExitCode.SOFTWARE;
   }
 
-  private static final class Tally implements Inspector.Visitor {
+  private static final class Counter implements Inspector.Visitor {
     private final Report report;
     private final PrintWriter err;
     int found;
     int notes;
 
-    Tally(Report report, PrintWriter err) {
+    Counter(Report report, PrintWriter err) {
       this.report = report;
       this.err = err;
     }
@@ -88,6 +88,10 @@ final class InspectCommand implements Callable<Integer> {
     public void found(Inspection inspection) {
       found++;
       report.add(inspection);
+      // The table says so itself.
+      if (inspection.isBeingConsumed() && !(report instanceof TableReport)) {
+        Messages.print(err, Report.agent(inspection.labels()) + ": " + Report.BEING_CONSUMED + ".");
+      }
     }
 
     @Override

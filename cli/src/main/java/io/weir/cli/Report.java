@@ -7,7 +7,11 @@ import java.io.IOException;
 
 /** One output format of {@code weir inspect}. */
 interface Report {
-  /** Returns a handler for the events of the ring that is added next. */
+  String BEING_CONSUMED =
+      "a collector is consuming its ring, which holds only the last moment's events; for totals,"
+          + " run weir top on the collector";
+
+  /** Returns a handler for the events of the file that is added next. */
   default EventHandler events(Labels agent) {
     return (id, value) -> {};
   }

@@ -1,21 +1,30 @@
 package io.weir.cli;
 
 import static io.weir.cli.Run.weir;
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
+import io.weir.core.Configuration;
+import io.weir.jna.Flock;
+import io.weir.nixl.Collector;
+import io.weir.spi.Direction;
+import io.weir.spi.ErrorStatus;
 import io.weir.testing.Captures;
 import io.weir.testing.Child;
 import io.weir.testing.NixlAgent;
 import io.weir.testing.Project;
 import io.weir.testing.Scrape;
+import io.weir.testing.TapWriter;
 import io.weir.testing.Tool;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -72,7 +81,7 @@ final class InspectCommandTest {
         .isEqualToNormalizingNewlines(
             """
             AGENT     FILE         SENT  RECEIVED  TRANSFERS      P50      P99  ERRORS  FILL
-            decode-0  ring v4  45.4 MiB  33.5 MiB        247  35.8 us  3.16 ms      12  full
+            decode-0  ring v4  45.4 MiB  33.5 MiB        247  30.3 us  2.55 ms      12  full
             new       ring v4       0 B       0 B          0        -        -       0  0/15
 
             decode-0: errors: 4 invalid_param, 4 backend, 4 not_found
@@ -153,6 +162,55 @@ final class InspectCommandTest {
       promtool.awaitExit();
       assertThat(promtool.toString().lines()).hasSize(2).allMatch(it -> it.contains("_time_us "));
     }
+  }
+
+  @Test
+  void tappedAgentShowsItsOpenAndFailedTransfersByPeer() throws IOException {
+    var tap = TapWriter.start(folder, "decode-0", 4711);
+    long link = tap.link(1, "UCX", AWKWARD);
+    tap.done(link, Direction.RX, 4096, 5, 33_000_000);
+    tap.failed(link, ErrorStatus.REMOTE_DISCONNECT);
+    tap.open(link, TapWriter.clock() - 28_000_000, TapWriter.clock(), new byte[0]);
+    tap.set(80, 8);
+
+    try (Flock life = Flock.tryLock(tap.path()).orElseThrow()) {
+      assertThat(weir("inspect", folder.toString()).out())
+          .containsPattern("decode-0 \\(pid 4711\\)  live tap +0 B +4.00 KiB +1 +3[23]\\.\\d s")
+          .containsPattern("1 open with ucx peer a.*, the longest wait \\d\\d")
+          .contains("1 remote_disconnect with ucx peer a", "layout for ids")
+          .doesNotContain("\u001b");
+    }
+    assertThat(weir("inspect", "--format=json", folder.toString()).out())
+        .contains("\"kind\":\"ended_tap\"", "\"agent_info\":{\"4711\":{\"worker\":1}}")
+        .containsPattern(
+            "\"agent_peer_bytes_total\":\\{\"ucx\":\\{\"a[^{]*\\{\"tx\":0,\"rx\":4096}");
+  }
+
+  @Test
+  void timeAboveTheLastBoundIsNeverShownAsThatBound() throws IOException {
+    NixlAgent.start(folder.resolve("ring"), 16).send(1, 5, 33_000_000);
+    Path store = Captures.copy("prometheus-mp", folder).get(0);
+    ByteBuffer bytes = ByteBuffer.wrap(Files.readAllBytes(store)).order(LITTLE_ENDIAN);
+    Files.write(store, bytes.putLong(1088 + 264 * 6 + 8 * 18, 1_000_000).array());
+
+    assertThat(weir("inspect", folder.toString()).out())
+        .containsPattern("ring v4.* 1 +3[23]\\.\\d s +3[23]\\.\\d s")
+        .containsPattern("15264.* >10.0 s +>10.0 s");
+  }
+
+  @Test
+  void ringIsSaidToBeConsumedOnlyWhileACollectorRuns() throws IOException {
+    var agent = NixlAgent.start(folder.resolve("a"), 16);
+    try (Collector collector = Collector.open(List.of(folder), Configuration.of(Map.of()))) {
+      collector.start();
+      agent.send(7);
+
+      assertThat(weir("inspect", folder.toString()).out())
+          .containsPattern(" - +- +0 ")
+          .contains("a: a collector is consuming its ring");
+      assertThat(weir("inspect", "--format=json", folder.toString()).err()).contains("consuming");
+    }
+    assertThat(weir("inspect", folder.toString()).out()).doesNotContain("consuming");
   }
 
   @Test

@@ -27,6 +27,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Collector implements SnapshotSource, AutoCloseable {
   private static final long PAUSE = MILLISECONDS.toNanos(100);
+  private static final long LAST_LOG_MILLIS = 200;
 
   private final long startEpochNanos = Snapshot.now();
   private final List<WatchedFolder> folders = new ArrayList<>();
@@ -117,10 +118,14 @@ public final class Collector implements SnapshotSource, AutoCloseable {
 
   /** Runs a step, which returns the pause before the next, until the collector is closed. */
   private void repeat(String name, LongSupplier step) {
-    var thread = new Thread(() -> loop(step), "weir-collector-" + name);
+    threads.add(launch(name, () -> loop(step)));
+  }
+
+  private static Thread launch(String name, Runnable work) {
+    var thread = new Thread(work, "weir-collector-" + name);
     thread.setDaemon(true);
-    threads.add(thread);
     thread.start();
+    return thread;
   }
 
   private void loop(LongSupplier step) {
@@ -150,6 +155,14 @@ public final class Collector implements SnapshotSource, AutoCloseable {
    */
   public synchronized boolean isEmpty() {
     return kinds.stream().allMatch(FileKind::isEmpty);
+  }
+
+  /**
+   * Returns where it reports its problems. An {@link io.weir.core.ExporterHost} that is given the
+   * same counts them with its own.
+   */
+  public Problems problems() {
+    return warnings.problems();
   }
 
   /** Drains every ring and reads every other file first. */
@@ -200,6 +213,15 @@ public final class Collector implements SnapshotSource, AutoCloseable {
       } finally {
         folders.forEach(WatchedFolder::close);
       }
+      logLastWarnings();
+    }
+  }
+
+  private void logLastWarnings() {
+    try {
+      launch("log", warnings::flush).join(LAST_LOG_MILLIS);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
     }
   }
 }

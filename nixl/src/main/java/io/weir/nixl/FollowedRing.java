@@ -42,6 +42,7 @@ final class FollowedRing {
   private boolean served;
   private boolean agedOut;
   private boolean hasSeries = true;
+  private boolean seenLively;
   private boolean deleted;
   private long deletedAt;
 
@@ -154,7 +155,17 @@ final class FollowedRing {
     consumer.replaced();
   }
 
-  synchronized boolean isAlive() {
+  /** Notes that it is no leftover, though it may have no event yet. */
+  synchronized void sawLife() {
+    seenLively = true;
+  }
+
+  /** Returns whether its agent lives, or was seen to start too lately to be taken for ended. */
+  synchronized boolean mayLive(long now, long graceNanos) {
+    return isAlive() || (seenLively && now - lastActive < graceNanos);
+  }
+
+  private boolean isAlive() {
     return owner != null && owner.life() == Life.ALIVE;
   }
 

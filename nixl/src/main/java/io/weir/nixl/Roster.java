@@ -8,13 +8,13 @@ import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.Comparator;
 import java.util.Deque;
+import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.IntConsumer;
 import java.util.function.Supplier;
-import org.jspecify.annotations.Nullable;
 
 /**
  * The rings that hold a descriptor and may have series, of which there is a limited number. At the
@@ -42,7 +42,7 @@ final class Roster {
   private final long graceNanos;
 
   // Found once a scan, because thousands of rings may be waiting.
-  private @Nullable Deque<FollowedRing> idlest;
+  private final Map<Boolean, Deque<FollowedRing>> idlest = new HashMap<>();
   private boolean crowded;
 
   // Written by endScan; read by pollDue on the draining thread.
@@ -91,7 +91,7 @@ final class Roster {
   boolean makeRoom(boolean hasEvents, boolean lively) {
     int places = crowded && !lively ? limit - limit / 4 : limit;
     while (rings.size() >= places) {
-      if (!(hasEvents || lively) || !retireIdlest()) {
+      if (!(hasEvents || lively) || !retireIdlest(lively)) {
         if (hasEvents) {
           warnOfLimit();
         }
@@ -101,13 +101,12 @@ final class Roster {
     return true;
   }
 
-  private boolean retireIdlest() {
+  private boolean retireIdlest(boolean forLively) {
     long now = shared.now();
-    if (idlest == null) {
-      idlest = new ArrayDeque<>(retirable(now));
-    }
-    while (!idlest.isEmpty()) {
-      FollowedRing ring = idlest.remove();
+    Deque<FollowedRing> candidates =
+        idlest.computeIfAbsent(forLively, unused -> new ArrayDeque<>(retirable(now, forLively)));
+    while (!candidates.isEmpty()) {
+      FollowedRing ring = candidates.remove();
       if (rings.contains(ring) && ring.retire(buffer, now, graceNanos)) {
         return rings.remove(ring);
       }
@@ -115,11 +114,13 @@ final class Roster {
     return false;
   }
 
-  private List<FollowedRing> retirable(long now) {
+  /** Only a ring with a sign of life may take the place of one that may live, and then last. */
+  private List<FollowedRing> retirable(long now, boolean forLively) {
     // The times are copied first, since they may move during the sort.
     return rings.stream()
         .filter(ring -> ring.canRetire(now, graceNanos))
-        .map(ring -> Map.entry(ring, ring.isAlive() ? Long.MAX_VALUE : ring.lastActive() - now))
+        .filter(ring -> forLively || !ring.mayLive(now, graceNanos))
+        .map(ring -> Map.entry(ring, ring.mayLive(now, graceNanos) ? 1 : ring.lastActive() - now))
         .sorted(Comparator.comparingLong(Map.Entry::getValue))
         .map(Map.Entry::getKey)
         .toList();
@@ -145,7 +146,7 @@ final class Roster {
   }
 
   void endScan() {
-    idlest = null;
+    idlest.clear();
     polled = rings.toArray(FollowedRing[]::new);
   }
 

@@ -1,5 +1,6 @@
 package io.weir.nixl;
 
+import io.weir.core.CoreSettings;
 import io.weir.nixl.Inspection.Kind;
 import io.weir.spi.EventType;
 import io.weir.spi.Labels;
@@ -26,7 +27,7 @@ final class Stores implements FileKind {
 
   Stores(Shared shared) {
     this.shared = shared;
-    this.enabled = shared.enabledEvents();
+    this.enabled = CoreSettings.enabledEvents(shared.settings());
     this.staleNanos = shared.nanos(NixlSettings.STALE_TTL);
     this.limit = shared.settings().get(NixlSettings.AGENT_LIMIT);
   }

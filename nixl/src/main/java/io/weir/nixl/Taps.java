@@ -3,6 +3,7 @@ package io.weir.nixl;
 import static java.util.Comparator.comparingLong;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
+import io.weir.core.CoreSettings;
 import io.weir.nixl.Inspection.Kind;
 import io.weir.nixl.TapLayout.Header;
 import io.weir.spi.EventType;
@@ -69,7 +70,7 @@ final class Taps implements FileKind {
 
   Taps(Shared shared) {
     this.shared = shared;
-    this.enabled = shared.enabledEvents();
+    this.enabled = CoreSettings.enabledEvents(shared.settings());
     this.places = new PeerPlaces(shared, shared.settings().get(NixlSettings.PEER_LIMIT));
     this.limit = (shared.settings().get(NixlSettings.AGENT_LIMIT) + WEIGHT - 1) / WEIGHT;
     this.graceNanos = shared.nanos(NixlSettings.GRACE);

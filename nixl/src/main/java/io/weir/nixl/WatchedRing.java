@@ -103,7 +103,7 @@ final class WatchedRing {
     try (RingReader file = RingReader.openToRead(path)) {
       hasEvents = file.unread(file.refresh()) > 0;
       used = file.writeIndex() != 0 || file.mark() == RingConsumer.MARK;
-      lively |= writeIndex != UNSEEN && writeIndex != file.writeIndex();
+      lively |= hasEvents && writeIndex != UNSEEN && writeIndex != file.writeIndex();
       writeIndex = file.writeIndex();
     }
     if (!Files.isWritable(path)) {
@@ -118,14 +118,15 @@ final class WatchedRing {
         return hasEvents ? FileState.WAITING : FileState.IDLE;
       }
       ring = roster.newRing(path, folderLabels.with(Labels.AGENT_NAME, NixlFiles.name(path)));
-      if (used && !hasEvents && !lively) {
+      if (lively) {
+        ring.sawLife();
+      } else if (used && !hasEvents) {
         ring.ageOut(); // Probably a leftover.
       }
     }
     ring.open(found);
     roster.add(ring);
     lively = false;
-    writeIndex = UNSEEN;
     return FileState.IDLE;
   }
 

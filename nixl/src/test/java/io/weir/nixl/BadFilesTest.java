@@ -116,6 +116,20 @@ final class BadFilesTest {
   }
 
   @Test
+  void thousandForeignFilesMakeOneLine() throws IOException {
+    for (int i = 0; i < 1000; i++) {
+      Files.writeString(folder.resolve("f" + i), "x".repeat(i));
+    }
+    try (Logs logs = Logs.capture();
+        var collector = new ManualCollector(folder)) {
+      collector.after(A_WHILE);
+
+      assertThat(files(collector.after(Duration.ofHours(1)), "skipped")).isEqualTo(1000);
+      assertThat(logs.warnings()).singleElement().asString().contains("f0: it has 0", "999 more");
+    }
+  }
+
+  @Test
   void badStoreIsReportedOnceAndKept() throws IOException {
     Path store = Files.writeString(folder.resolve("nixl.1.2.3.mmap"), "short");
     try (Logs logs = Logs.capture();

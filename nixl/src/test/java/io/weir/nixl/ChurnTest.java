@@ -21,6 +21,8 @@ import java.util.Map;
 import java.util.UUID;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 final class ChurnTest {
   private static final Duration PAST_GRACE = Duration.ofSeconds(121);
@@ -110,6 +112,29 @@ final class ChurnTest {
       assertThat(collector.sum(TX_BYTES, "idle")).isEqualTo(1);
     }
     assertThat(folder.toFile().list()).hasSize(5001);
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void leftoversTakeNoLiveAgentsPlace(boolean drained) throws IOException {
+    for (int i = 0; i < 40; i++) {
+      NixlAgent.start(folder.resolve("left-" + i), 8).send(7);
+      ManualCollector.patch(folder.resolve("left-" + i), 8, drained ? 4 : 0);
+    }
+    var quiet = NixlAgent.start(folder.resolve("quiet"), 16);
+    try (var collector = new ManualCollector(folder, "collect.agent.limit", "8")) {
+      assertThat(agents(collector.snapshot())).hasSize(drained ? 0 : 6);
+
+      var late = NixlAgent.start(folder.resolve("late"), 16);
+      collector.snapshot();
+      assertThat(agents(collector.after(Duration.ofSeconds(1)))).contains("late");
+      late.send(1);
+      quiet.send(20);
+
+      assertThat(collector.sum(TX_BYTES, "late")).isOne();
+      collector.after(Duration.ofSeconds(1));
+      assertThat(collector.sum(TX_BYTES, "quiet")).isEqualTo(20);
+    }
   }
 
   private static long descriptors() {

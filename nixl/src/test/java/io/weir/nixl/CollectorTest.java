@@ -12,12 +12,14 @@ import static io.weir.spi.Metrics.TX_BYTES;
 import static io.weir.spi.Metrics.TX_REQUESTS;
 import static io.weir.spi.Metrics.XFER_POST_TIME;
 import static io.weir.spi.Metrics.XFER_TIME_HISTOGRAM;
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIOException;
 import static org.awaitility.Awaitility.await;
 
 import io.weir.spi.Labels;
+import io.weir.spi.Metrics;
 import io.weir.spi.Snapshot;
 import io.weir.testing.Captures;
 import io.weir.testing.Child;
@@ -26,11 +28,16 @@ import io.weir.testing.NixlAgent;
 import io.weir.testing.Scrape;
 import java.io.IOException;
 import java.net.URI;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.Semaphore;
+import java.util.logging.Logger;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -142,6 +149,80 @@ final class CollectorTest {
       assertThat(collector.sum(COLLECTOR_UNKNOWN_EVENTS, "a")).isEqualTo(2);
       assertThat(collector.sum(TX_BYTES, "a")).isEqualTo(Long.MAX_VALUE);
       assertThat(collector.sum(TX_REQUESTS, "a")).isEqualTo(2);
+    }
+  }
+
+  @Test
+  void ringFiveAndStoreTwoKeepDroppedPhasesApartFromDroppedEvents() throws IOException {
+    var agent = NixlAgent.start(folder.resolve("ring"), 16);
+    ManualCollector.patch(folder.resolve("ring"), 16, 5L | (5L << 32));
+    agent.event(20, 3);
+    agent.event(21, 40);
+    agent.event(22, 1);
+    agent.send(7);
+    ByteBuffer store = ByteBuffer.allocate(7088).order(LITTLE_ENDIAN);
+    store.put("NIXLMPS1".getBytes(UTF_8)).putInt(2).putInt(22).put(48, "store".getBytes(UTF_8));
+    store.putLong(40, 1).putDouble(496, 10).putLong(752, 7).putLong(928, 7);
+    store.putLong(752 + 8 * 20, 3).putLong(752 + 8 * 21, 40);
+    store.putLong(1104 + 264 * 6 + 8, 1).putLong(6912 + 8 * 6, 40);
+    Files.write(folder.resolve("nixl.1.2.0.mmap"), store.array());
+
+    try (var collector = new ManualCollector(folder, "mp.stale.ttl", "inf")) {
+      for (String name : List.of("ring", "store")) {
+        assertThat(collector.sum(Metrics.TRACE_PHASES_DROPPED, name)).isEqualTo(3);
+        assertThat(collector.sum(Metrics.EVENTS_DROPPED, name)).isEqualTo(40);
+        assertThat(collector.sum(TX_BYTES, name)).isEqualTo(7);
+        assertThat(collector.sum(Metrics.TX_LAST_BYTES, name)).isEqualTo(7);
+      }
+      assertThat(collector.snapshot().points(XFER_TIME_HISTOGRAM))
+          .hasSize(2)
+          .allMatch(point -> point.value() == 1 && point.histogram().sum() == 40);
+      assertThat(collector.sum(COLLECTOR_UNKNOWN_EVENTS, "ring")).isOne();
+    }
+  }
+
+  @Test
+  void enabledMetricsFiltersRingsAndStoresAlike() throws IOException {
+    Captures.copy("prometheus-mp", folder);
+    NixlAgent.start(folder.resolve("a"), 16).send(7);
+
+    try (var collector =
+        new ManualCollector(folder, "mp.stale.ttl", "inf", "enabled.metrics", "agent_rx_bytes")) {
+      Snapshot snapshot = collector.snapshot();
+
+      assertThat(agents(snapshot)).hasSize(4);
+      assertThat(Metrics.nixl())
+          .filteredOn(family -> snapshot.sum(family) > 0)
+          .containsExactly(Metrics.RX_BYTES, Metrics.RX_LAST_BYTES);
+    }
+  }
+
+  @Test
+  void logThatBlocksHoldsUpNeitherScrapesNorRingsNorClosing() throws Exception {
+    var blocked = new CountDownLatch(1);
+    var unblock = new Semaphore(0);
+    Logger logger = Logger.getLogger("io.weir.nixl");
+    logger.setFilter(
+        record -> {
+          blocked.countDown();
+          unblock.acquireUninterruptibly();
+          return false;
+        });
+    Files.writeString(folder.resolve("notes"), "not a ring");
+    try (Collector collector = Collector.open(List.of(folder), settings())) {
+      collector.start();
+      blocked.await();
+
+      var agent = NixlAgent.start(folder.resolve("a"), 8);
+      for (int i = 0; i < 2; i++) {
+        IntStream.range(0, 7).forEach(unused -> agent.event(0, 1));
+        await().atMost(Duration.ofMinutes(1)).until(() -> agent.unread() == 0);
+      }
+
+      assertThat(collector.snapshot().sum(TX_BYTES)).isEqualTo(14);
+    } finally {
+      unblock.release(1000);
+      logger.setFilter(null);
     }
   }
 

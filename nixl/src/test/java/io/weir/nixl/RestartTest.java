@@ -132,6 +132,23 @@ final class RestartTest {
   }
 
   @Test
+  void deletedRingOfALiveAgentIsStillCountedWithOneWarning() throws IOException {
+    try (Logs logs = Logs.capture()) {
+      Files.delete(file);
+      collector.snapshot();
+      assertThat(logs.warnings()).isEmpty();
+
+      for (int i = 0; i < 3; i++) {
+        agent.send(1);
+        collector.after(Duration.ofSeconds(100));
+      }
+
+      assertThat(collector.sum(TX_BYTES, "a")).isEqualTo(3003);
+      assertThat(logs.warnings()).singleElement().asString().contains(file + " was deleted");
+    }
+  }
+
+  @Test
   void newFileUnderTheSameNameContinuesTheTotals() throws IOException {
     agent.send(10);
     Files.delete(file);

@@ -3,7 +3,9 @@ package io.weir.it.collect;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import io.weir.jna.Flock;
 import io.weir.spi.Labels;
+import io.weir.spi.Metrics;
 import io.weir.testing.Captures;
 import io.weir.testing.Child;
 import io.weir.testing.NixlAgent;
@@ -17,6 +19,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -62,6 +65,7 @@ final class CollectIT {
             .isEqualTo(Captures.expected(capture));
       }
       collector.awaitOutput(refused.getFileName() + ": it has ring version 6");
+      assertThat(Scrape.fetch(port(collector)).value("weir_problems")).isPositive();
     }
   }
 
@@ -171,6 +175,36 @@ final class CollectIT {
       Files.setPosixFilePermissions(ring, PosixFilePermissions.fromString("rw-r--r--"));
 
       await().atMost(Duration.ofMinutes(1)).until(() -> Scrape.fetch(port).sum(SENT) == 7);
+    }
+  }
+
+  @Test
+  void withFewDescriptorsAndNoTempFolderItServesLocksAndNamesTheRemedy() throws Exception {
+    ProcessBuilder command = collect("--set", "collect.grace=0", folder.toString());
+    command.command().addAll(0, List.of("sh", "-c", "ulimit -n 256 && exec \"$@\"", "sh"));
+    command
+        .environment()
+        .put("WEIR_JAVA_OPTS", "-Djna.tmpdir=/dev/null/x -Djava.io.tmpdir=/dev/null/x");
+
+    try (Child collector = Child.start(command)) {
+      int port = port(collector);
+      assertThat(Flock.isHeld(folder)).as("%s", collector).isTrue();
+      for (int i = 0; i < 300; i++) {
+        NixlAgent.start(folder.resolve("a" + i), 16).send(1);
+      }
+
+      collector.awaitOutput("Raise the limit of 256 open files");
+      Map<Labels, Double> sent = new HashMap<>();
+      await()
+          .atMost(Duration.ofMinutes(2))
+          .until(
+              () -> {
+                Scrape.fetch(port)
+                    .only(List.of(Metrics.TX_BYTES))
+                    .samples()
+                    .forEach((series, value) -> sent.merge(series.labels(), value, Math::max));
+                return sent.values().stream().filter(value -> value == 1).count() == 300;
+              });
     }
   }
 
