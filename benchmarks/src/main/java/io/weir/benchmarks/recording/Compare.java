@@ -30,6 +30,7 @@ final class Compare {
           "recorder-full",
           "telemetry-full",
           "prometheus",
+          "prometheus-classic",
           "opentelemetry",
           "micrometer",
           "jctools",
@@ -40,7 +41,7 @@ final class Compare {
           "opentelemetry+peer",
           "micrometer+peer");
 
-  private record Round(double nanos, double queuedShare, double bytes) {}
+  private record Round(double nanos, double cpuNanos, double queuedShare, double bytes) {}
 
   private Compare() {}
 
@@ -74,6 +75,8 @@ final class Compare {
     double queued = secondary(result, "queued");
     return new Round(
         result.getPrimaryResult().getScore(),
+        // Each thread reports the time of the whole process.
+        secondary(result, "cpuNanos") / threads / secondary(result, "transfers"),
         queued / (queued + secondary(result, "overflowed")),
         secondary(result, "gc.alloc.rate.norm"));
   }
@@ -85,33 +88,30 @@ final class Compare {
 
   private static void print(int threads, Map<String, List<Round>> results) {
     System.out.printf(
-        "%n%-20s %8s %15s %9s %8s %8s%n",
-        threads + " thread(s)", "ns", "range", "speed-up", "queued", "B/op");
+        "%n%-20s %8s %15s %9s %8s %9s %8s %8s%n",
+        threads + " thread(s)", "ns", "range", "speed-up", "CPU ns", "speed-up", "queued", "B/op");
     results.forEach(
         (subject, rounds) -> {
           double nanos = median(rounds, Round::nanos);
+          double cpuNanos = median(rounds, Round::cpuNanos);
+          List<Round> client =
+              results.getOrDefault(
+                  subject.endsWith("+peer") ? "prometheus+peer" : "prometheus", rounds);
           double share = median(rounds, Round::queuedShare);
           var range = rounds.stream().mapToDouble(Round::nanos).summaryStatistics();
           System.out.printf(
               Locale.ROOT,
-              "%-20s %8.1f %15s %8.1fx %8s %8.2f%n",
+              "%-20s %8.1f %15s %8.1fx %8.1f %8.1fx %8s %8.2f%n",
               subject,
               nanos,
               String.format(Locale.ROOT, "%.1f-%.1f", range.getMin(), range.getMax()),
-              fastestLibrary(results, subject.endsWith("+peer") ? "+peer" : "") / nanos,
+              median(client, Round::nanos) / nanos,
+              cpuNanos,
+              median(client, Round::cpuNanos) / cpuNanos,
               Double.isNaN(share) ? "-" : Math.round(100 * share) + "%",
               median(rounds, Round::bytes));
         });
-    System.out.println("Speed-up is against the fastest library that records the same series.");
-  }
-
-  private static double fastestLibrary(Map<String, List<Round>> results, String suffix) {
-    return Subject.LIBRARIES.stream()
-        .map(library -> results.get(library + suffix))
-        .filter(Objects::nonNull)
-        .mapToDouble(rounds -> median(rounds, Round::nanos))
-        .min()
-        .orElse(Double.NaN);
+    System.out.println("Speed-up is against the Prometheus client, with both kinds of buckets.");
   }
 
   private static double median(List<Round> rounds, ToDoubleFunction<Round> figure) {

@@ -10,22 +10,45 @@ import io.opentelemetry.api.incubator.metrics.ExtendedLongGauge;
 import io.opentelemetry.api.incubator.metrics.ExtendedLongHistogram;
 import io.opentelemetry.api.metrics.Meter;
 import io.opentelemetry.context.Context;
+import io.opentelemetry.sdk.metrics.Aggregation;
+import io.opentelemetry.sdk.metrics.Base2ExponentialHistogramOptions;
 import io.opentelemetry.sdk.metrics.ExemplarFilter;
+import io.opentelemetry.sdk.metrics.InstrumentSelector;
+import io.opentelemetry.sdk.metrics.InstrumentType;
 import io.opentelemetry.sdk.metrics.SdkMeterProvider;
+import io.opentelemetry.sdk.metrics.View;
 import io.opentelemetry.sdk.testing.exporter.InMemoryMetricReader;
 import io.weir.spi.Descriptor;
 import io.weir.spi.Direction;
+import io.weir.spi.FineBuckets;
 import io.weir.spi.Metrics;
 import java.util.Arrays;
+import java.util.logging.Level;
+import java.util.logging.Logger;
 
 /** The OpenTelemetry SDK at its fastest: bound instruments, no context look-up, no exemplars. */
 final class OpenTelemetrySubject implements Subject, Subject.Writer {
   private static final Context ROOT = Context.root();
 
+  // Two views, so that each histogram keeps both kinds of buckets.
+  private static final InstrumentSelector HISTOGRAMS =
+      InstrumentSelector.builder().setType(InstrumentType.HISTOGRAM).build();
+  private static final Aggregation EXPONENTIAL =
+      Aggregation.base2ExponentialBucketHistogram(
+          Base2ExponentialHistogramOptions.builder().setMaxScale(FineBuckets.SCALE).build());
+
+  static {
+    // The two views give each histogram two streams of one name, of which the SDK warns.
+    Logger.getLogger("").setLevel(Level.SEVERE);
+  }
+
   // Without a reader, the SDK would record nothing.
   private final SdkMeterProvider provider =
       SdkMeterProvider.builder()
           .registerMetricReader(InMemoryMetricReader.create())
+          .registerView(HISTOGRAMS, View.builder().build())
+          .registerView(
+              HISTOGRAMS, View.builder().setAggregation(EXPONENTIAL).setDescription("Fine").build())
           .setExemplarFilter(ExemplarFilter.alwaysOff())
           .build();
   private final Meter meter = provider.get("benchmark");
@@ -62,7 +85,7 @@ final class OpenTelemetrySubject implements Subject, Subject.Writer {
         .bind(labels(0));
   }
 
-  private BoundLongHistogram histogram(Descriptor metric, int index) {
+  BoundLongHistogram histogram(Descriptor metric, int index) {
     var builder =
         meter.histogramBuilder(metric.name()).setExplicitBucketBoundariesAdvice(Series.BOUNDS);
     return ((ExtendedLongHistogram) builder.ofLongs().build()).bind(labels(index));

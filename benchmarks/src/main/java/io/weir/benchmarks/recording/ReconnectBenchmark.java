@@ -51,4 +51,9 @@ public class ReconnectBenchmark {
   public void reconnect() {
     telemetry.peer("tcp", "127.0.0.1").close();
   }
+
+  @Benchmark
+  public void byName() {
+    telemetry.namedPeer("tcp", "executor:7").close();
+  }
 }

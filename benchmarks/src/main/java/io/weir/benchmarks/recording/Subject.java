@@ -1,7 +1,6 @@
 package io.weir.benchmarks.recording;
 
 import io.weir.spi.Direction;
-import java.util.List;
 
 /** A way to record transfers. Each fork has one, so that every call to it is monomorphic. */
 interface Subject extends AutoCloseable {
@@ -15,8 +14,6 @@ interface Subject extends AutoCloseable {
 
   int PEERS = 8;
 
-  List<String> LIBRARIES = List.of("prometheus", "opentelemetry", "micrometer");
-
   static Subject named(String name) {
     boolean peers = name.endsWith("+peer");
     return switch (name.replace("+peer", "")) {
@@ -24,7 +21,8 @@ interface Subject extends AutoCloseable {
       case "telemetry" -> new WeirSubject(/* recorders= */ false, peers, /* overflow= */ false);
       case "recorder-full" -> new WeirSubject(/* recorders= */ true, peers, /* overflow= */ true);
       case "telemetry-full" -> new WeirSubject(/* recorders= */ false, peers, /* overflow= */ true);
-      case "prometheus" -> new PrometheusSubject(peers);
+      case "prometheus" -> new PrometheusSubject(peers, /* fine= */ true);
+      case "prometheus-classic" -> new PrometheusSubject(peers, /* fine= */ false);
       case "opentelemetry" -> new OpenTelemetrySubject(peers);
       case "micrometer" -> new MicrometerSubject(peers);
       case "jctools" -> new JcToolsSubject();

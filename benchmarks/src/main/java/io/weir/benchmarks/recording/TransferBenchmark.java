@@ -44,6 +44,8 @@ public class TransferBenchmark {
     @Setup
     public void open() {
       instance = Subject.named(subject);
+      // An engine's metrics are old, and G1 charges more for storing a reference in an old object.
+      System.gc();
     }
 
     @TearDown
@@ -58,10 +60,15 @@ public class TransferBenchmark {
   public static class Producer {
     public long queued;
     public long overflowed;
+    public long transfers;
+
+    /** Of the whole process. */
+    public long cpuNanos;
 
     private final Workload workload = new Workload();
     private Subject.Writer writer;
     private Subject.Counts before;
+    private long cpuBefore;
 
     @Setup
     public void open(Shared shared) {
@@ -71,20 +78,28 @@ public class TransferBenchmark {
     @Setup(Level.Iteration)
     public void begin(Shared shared) {
       before = shared.instance.counts();
+      transfers = 0;
+      cpuBefore = processCpuNanos();
     }
 
     @TearDown(Level.Iteration)
     public void end(Shared shared) {
+      cpuNanos = processCpuNanos() - cpuBefore;
       Subject.Counts after = shared.instance.counts();
       queued = after.queued() - before.queued();
       overflowed = after.overflowed() - before.overflowed();
     }
   }
 
+  private static long processCpuNanos() {
+    return ProcessHandle.current().info().totalCpuDuration().orElseThrow().toNanos();
+  }
+
   @Benchmark
   @OperationsPerInvocation(Workload.BATCH)
   public void transfer(Producer producer) {
     producer.workload.writeBatch(producer.writer);
+    producer.transfers += Workload.BATCH;
   }
 
   /** Times single calls, for the tail. Each sample includes a read of the clock. */
