@@ -20,6 +20,7 @@ import java.util.function.LongSupplier;
 
 /** The life of one agent: it starts the pipeline, the drain and the exporters, and ends them. */
 final class Agent {
+  private final SettingSources sources;
   private final CheckedSettings settings;
   private final Labels labels;
   private final State initialState;
@@ -36,6 +37,7 @@ final class Agent {
       State state,
       PeerResolver resolver,
       LongSupplier clock) {
+    this.sources = configuration.sources();
     this.settings = settings;
     this.labels = labels;
     this.initialState = state;
@@ -114,8 +116,30 @@ final class Agent {
     drainThread.start();
     List<String> names = settings.get(CoreSettings.EXPORTER);
     boolean rings = names.isEmpty() && settings.get(CoreSettings.DIR).isPresent();
+    if (names.isEmpty() && !rings) {
+      explainNoExporter();
+    }
     host.startNamed(rings ? List.of("buffer") : names);
     ExitHook.add(exitAction, settings.get(CoreSettings.CLOSE_TIMEOUT));
+  }
+
+  /** As in NIXL, a port alone chooses nothing. Code that sets one may add its exporter later. */
+  private void explainNoExporter() {
+    sources.values().stream()
+        .filter(given -> given.name().equals("prometheus.port") && !given.isServiceLink())
+        .filter(
+            given ->
+                given.source() != GivenValue.Source.CODE
+                    && given.source() != GivenValue.Source.DEFAULT
+                    && !given.isBlank())
+        .findFirst()
+        .ifPresent(
+            port ->
+                settings
+                    .problems()
+                    .warn(
+                        "A Prometheus port is set in %s, but no exporter is chosen, so nothing is served. Set %s=prometheus."
+                            .formatted(port.origin(), port.spell(CoreSettings.EXPORTER.name()))));
   }
 
   private void watch() {

@@ -93,6 +93,13 @@ public final class CoreSettings {
               "",
               "Folders of further plugins: each is one jar, or a subfolder of jars.",
               CoreSettings::folders));
+  public static final Setting<Boolean> PLUGIN_WATCH =
+      declare(
+          Setting.bool(
+              "plugin.watch",
+              false,
+              "Whether exporters start, are replaced and stop as their jars come, change and go in"
+                  + " plugin.dir."));
   public static final Setting<Integer> LANE_CAPACITY =
       declare(
           Setting.integer(

@@ -1,13 +1,13 @@
 package io.weir.core;
 
 import io.weir.core.internal.config.CheckedSettings;
-import io.weir.core.internal.config.Spelling;
 import io.weir.core.internal.host.BackgroundThread;
 import io.weir.core.internal.host.Deadline;
 import io.weir.core.internal.host.ExitHook;
 import io.weir.core.internal.host.ExporterThread;
 import io.weir.core.internal.host.ExporterThread.Environment;
 import io.weir.core.internal.host.ExporterThread.Flush;
+import io.weir.core.internal.host.ExporterThread.Inheritance;
 import io.weir.core.internal.host.RawEvents;
 import io.weir.core.internal.host.SharedSnapshots;
 import io.weir.spi.Labels;
@@ -16,12 +16,9 @@ import io.weir.spi.Problems;
 import io.weir.spi.SettingException;
 import io.weir.spi.Snapshot;
 import io.weir.spi.SnapshotSource;
-import io.weir.spi.Text;
 import io.weir.spi.TransferIds;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 import java.util.Objects;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.jspecify.annotations.Nullable;
@@ -32,15 +29,13 @@ import org.jspecify.annotations.Nullable;
  * the exporters added.
  */
 public final class ExporterHost implements SnapshotSource, AutoCloseable {
-  private static final String NOP = "nop";
-
   private final long startEpochNanos = Snapshot.now();
   private final List<ExporterThread> exporters = new CopyOnWriteArrayList<>();
   private final Runnable exitAction = this::close;
   // A Java agent leaves it unstarted, since its drain's thread does the watching.
   private final BackgroundThread watchThread = BackgroundThread.watching(this::watch);
   private final SnapshotSource source;
-  private final Configuration configuration;
+  private final NamedExporters named;
   private final CheckedSettings settings;
   private final Environment environment;
   private final Duration startTimeout;
@@ -56,7 +51,6 @@ public final class ExporterHost implements SnapshotSource, AutoCloseable {
       Configuration configuration,
       CheckedSettings settings) {
     this.source = source;
-    this.configuration = configuration;
     this.settings = settings;
     this.startTimeout = settings.get(CoreSettings.START_TIMEOUT);
     this.hidesIds = settings.get(CoreSettings.TRANSFER_IDS) == TransferIds.NONE;
@@ -68,7 +62,9 @@ public final class ExporterHost implements SnapshotSource, AutoCloseable {
             labels,
             rawEvents,
             settings.get(CoreSettings.RUN_INTERVAL),
-            settings.get(CoreSettings.CLOSE_TIMEOUT));
+            settings.get(CoreSettings.CLOSE_TIMEOUT),
+            settings.get(CoreSettings.PLUGIN_WATCH));
+    this.named = new NamedExporters(this, configuration, settings, environment);
   }
 
   /**
@@ -106,80 +102,39 @@ public final class ExporterHost implements SnapshotSource, AutoCloseable {
     return new Problems(ExporterHost.class.getPackageName());
   }
 
-  /** Starts exporters side by side, and waits for them together. */
   void startNamed(List<String> names) {
-    Plugins plugins = Plugins.find(configuration, settings);
-    plugins.problems().forEach(settings.problems()::warn);
-    settings.checkSpelling(configuration.known(plugins), configuration.sources().values());
-    settings.checkGlobs(CoreSettings.ENABLED_METRICS);
-    List<ExporterThread> named = new ArrayList<>();
-    for (String name : names.stream().map(n -> n.toLowerCase(Locale.ROOT)).distinct().toList()) {
-      if (!name.equals(NOP)) {
-        named.add(
-            plugins
-                .named(name)
-                .map(plugin -> create(name, plugin.provider()::create, plugin.provider()))
-                .orElseGet(() -> unknown(name, plugins)));
-      }
-    }
-    named.forEach(this::launch);
-    Deadline deadline = Deadline.after(startTimeout);
-    named.forEach(exporter -> awaitStart(exporter, deadline, settings.isStrict()));
+    named.start(names);
   }
 
-  private ExporterThread unknown(String name, Plugins plugins) {
-    String remedy =
-        Spelling.closest(name, plugins.names())
-            .map(meant -> "Did you mean " + meant + "?")
-            .orElse(
-                "Give names with commas between them, or nop for none, or add that exporter's jar"
-                    + " to the class path or plugin.dir. In a fat jar, merge the META-INF/services"
-                    + " files, or they overwrite each other.");
-    var failure =
-        new SettingException(
-            "Unknown exporter %s %s; found %s. %s"
-                .formatted(
-                    Text.quote(name),
-                    settings.origin(CoreSettings.EXPORTER).map(o -> "in " + o).orElse("by default"),
-                    plugins.names(),
-                    remedy));
-    if (settings.isStrict()) {
-      throw failure;
-    }
-    return create(
-        Text.printable(name),
-        context -> {
-          throw failure;
-        },
-        this);
-  }
-
-  private ExporterThread create(String name, ExporterThread.Factory factory, Object owner) {
-    return new ExporterThread(name, factory, owner.getClass().getClassLoader(), environment);
-  }
-
-  private synchronized void launch(ExporterThread exporter) {
-    if (closeDeadline == null) {
-      exporters.add(exporter);
-      exporter.start();
-    } else {
+  /** Starts an exporter, in the place of one that has closed if that is given. */
+  synchronized void launch(ExporterThread exporter, @Nullable ExporterThread replaced) {
+    if (closeDeadline != null) {
       exporter.skip();
-    }
-  }
-
-  private void awaitStart(ExporterThread exporter, Deadline deadline, boolean strict) {
-    Throwable failure = exporter.awaitStart(deadline);
-    if (failure == null) {
       return;
     }
-    String message = exporter.startFailureMessage(failure);
-    if (!strict) {
-      settings.problems().warn(message);
-    } else if (failure instanceof SettingException bad) {
-      throw bad;
+    if (replaced == null) {
+      exporters.add(exporter);
     } else {
-      throw new IllegalStateException(message, failure);
+      exporters.replaceAll(each -> each == replaced ? exporter : each);
     }
+    exporter.start();
+  }
+
+  /** Returns false if it has failed to start, which is reported as a problem of this kind. */
+  boolean awaitStart(
+      ExporterThread exporter, Deadline deadline, boolean strict, @Nullable Object kind) {
+    Throwable failure = exporter.awaitStart(deadline);
+    if (failure == null) {
+      return true;
+    }
+    String message = exporter.startFailureMessage(failure);
+    if (strict) {
+      throw failure instanceof SettingException bad
+          ? bad
+          : new IllegalStateException(message, failure);
+    }
+    settings.problems().warn(kind == null ? message : kind, message);
+    return false;
   }
 
   /** Starts one more. The owner's class loader becomes the context loader of its thread. */
@@ -190,10 +145,12 @@ public final class ExporterHost implements SnapshotSource, AutoCloseable {
       for (int n = 2; status().exporter(unique).isPresent(); n++) {
         unique = name + "-" + n;
       }
-      exporter = create(unique, factory, owner);
-      launch(exporter);
+      exporter =
+          new ExporterThread(
+              unique, factory, owner.getClass().getClassLoader(), environment, Inheritance.NONE);
+      launch(exporter, null);
     }
-    awaitStart(exporter, Deadline.after(startTimeout), /* strict= */ false);
+    awaitStart(exporter, Deadline.after(startTimeout), /* strict= */ false, null);
     return new Registration(this, exporter);
   }
 
@@ -234,6 +191,7 @@ public final class ExporterHost implements SnapshotSource, AutoCloseable {
    */
   public boolean flush() {
     Deadline deadline = Deadline.after(environment.closeTimeout());
+    named.awaitQuiet(deadline);
     boolean delivered = true;
     for (Flush flush : exporters.stream().map(ExporterThread::requestFlush).toList()) {
       delivered &= flush.await(deadline);
@@ -248,17 +206,24 @@ public final class ExporterHost implements SnapshotSource, AutoCloseable {
     exporters.forEach(ExporterThread::requestClose);
     exporters.forEach(exporter -> exporter.awaitClose(deadline));
     watchThread.stop(deadline);
+    named.release();
     // Last, so that a JVM that exits meanwhile waits in the hook for the same deadline.
     ExitHook.remove(exitAction);
   }
 
   /** Admits no more exporters, and returns the one deadline that every close shares. */
-  synchronized Deadline beginClose() {
-    Deadline deadline = closeDeadline;
-    if (deadline == null) {
-      deadline = Deadline.after(environment.closeTimeout());
-      closeDeadline = deadline;
+  Deadline beginClose() {
+    Deadline begun = closeDeadline;
+    if (begun != null) {
+      return begun;
     }
-    return deadline;
+    Deadline deadline = Deadline.after(environment.closeTimeout());
+    named.stopWatching(
+        deadline); // First, so that an exporter between two versions gets its new one.
+    synchronized (this) {
+      Deadline first = Objects.requireNonNullElse(closeDeadline, deadline);
+      closeDeadline = first;
+      return first;
+    }
   }
 }

@@ -2,7 +2,8 @@ package io.weir.core;
 
 import io.weir.core.internal.config.GivenValue;
 import io.weir.core.internal.host.Deadline;
-import io.weir.core.internal.host.PluginLoader;
+import io.weir.core.internal.host.PluginFiles;
+import io.weir.core.internal.host.PluginLoaders;
 import io.weir.core.internal.host.Threads;
 import io.weir.spi.ExporterProvider;
 import io.weir.spi.Problems;
@@ -38,6 +39,8 @@ public final class Plugins {
   private final Map<String, Plugin> found = new TreeMap<>();
   private final Set<Class<?>> seen = new HashSet<>();
   private final List<String> problems = new ArrayList<>();
+  private final Set<String> failedOrigins = new HashSet<>();
+  private final List<ClassLoader> loaders = new ArrayList<>();
   private final Duration timeout;
 
   private Plugins(Duration timeout) {
@@ -51,7 +54,7 @@ public final class Plugins {
    *     given in code that nothing declares
    */
   public static Plugins find(Configuration configuration) {
-    Plugins plugins = find(configuration, configuration);
+    Plugins plugins = find(configuration, configuration, /* watched= */ false);
     List<GivenValue> inCode =
         configuration.sources().values().stream()
             .filter(v -> v.source() == GivenValue.Source.CODE)
@@ -62,7 +65,8 @@ public final class Plugins {
     return plugins;
   }
 
-  static Plugins find(Configuration configuration, Settings settings) {
+  /** If watched, those of {@code plugin.dir} are loaded from copies, until {@link #release}. */
+  static Plugins find(Configuration configuration, Settings settings, boolean watched) {
     var plugins = new Plugins(settings.get(CoreSettings.START_TIMEOUT));
     ClassLoader own = Plugins.class.getClassLoader();
     ClassLoader context = Thread.currentThread().getContextClassLoader();
@@ -71,8 +75,10 @@ public final class Plugins {
     if (configuration.classLoader().isEmpty() && chosen != own) {
       plugins.search(own, CLASS_PATH);
     }
-    configuration.pluginFolders().forEach(plugins::searchFolder);
-    settings.get(CoreSettings.PLUGIN_DIR).forEach(plugins::searchFolder);
+    configuration
+        .pluginFolders()
+        .forEach(folder -> plugins.searchFolder(folder, /* copied= */ false));
+    settings.get(CoreSettings.PLUGIN_DIR).forEach(folder -> plugins.searchFolder(folder, watched));
     return plugins;
   }
 
@@ -94,9 +100,24 @@ public final class Plugins {
     return List.copyOf(found.keySet());
   }
 
-  private void searchFolder(Path folder) {
+  /** Returns whether the jar or folder of this origin is there, and something in it is wrong. */
+  boolean failedToLoad(String origin) {
+    return failedOrigins.contains(origin);
+  }
+
+  void release() {
+    loaders.forEach(PluginLoaders::release);
+  }
+
+  private void searchFolder(Path folder, boolean copied) {
     try {
-      PluginLoader.pluginsIn(folder).forEach(this::searchPlugin);
+      for (Path plugin : PluginFiles.pluginsIn(folder)) {
+        int before = problems.size();
+        searchPlugin(plugin, copied);
+        if (problems.size() > before) {
+          failedOrigins.add(plugin.toString());
+        }
+      }
     } catch (IOException | UncheckedIOException e) {
       problems.add(
           "Cannot read the plugin folder %s (%s). Point plugin.dir at the folder that holds the jar."
@@ -104,10 +125,14 @@ public final class Plugins {
     }
   }
 
-  private void searchPlugin(Path plugin) {
+  private void searchPlugin(Path plugin, boolean copied) {
     try {
-      PluginLoader loader = PluginLoader.of(plugin);
-      if (loader != null && !search(loader, plugin.toString())) {
+      ClassLoader loader = PluginLoaders.acquire(plugin, copied);
+      if (loader == null) {
+        return;
+      }
+      loaders.add(loader);
+      if (!search(loader, plugin.toString())) {
         problems.add(
             plugin
                 + " declares no exporter in META-INF/services/"

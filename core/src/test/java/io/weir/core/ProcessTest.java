@@ -42,6 +42,20 @@ class ProcessTest {
   }
 
   @Test
+  void callAfterTheHookHasClosedTheAgentIsLoggedOnce() throws Exception {
+    try (Child child = start("late")) {
+      assertThat(child.awaitExit()).isZero();
+      assertThat(child.err()).containsOnlyOnce("close.at.exit=no");
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"full-heap", "full-stack"})
+  void firstCallsNeedNoHeapAndLittleStack(String program) throws Exception {
+    assertThat(run(program)).isEqualTo("[15, 6, 1]\n");
+  }
+
+  @Test
   void logThatBlocksCannotKeepTheJvmAlive() throws Exception {
     assertThat(run("full-pipe")).isEmpty();
   }

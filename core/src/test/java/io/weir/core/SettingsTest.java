@@ -19,6 +19,19 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 class SettingsTest {
   @Test
+  void portWithNoExporterGetsOneWarningWithTheRemedy() {
+    Configuration nixl =
+        environment("NIXL_TELEMETRY_ENABLE", "y", "NIXL_TELEMETRY_PROMETHEUS_PORT", "9464");
+
+    try (Telemetry telemetry = Telemetry.builder("agent").configuration(nixl).start()) {
+      assertThat(telemetry.status().problems())
+          .singleElement()
+          .asString()
+          .contains("nothing is served", "NIXL_TELEMETRY_EXPORTER=prometheus");
+    }
+  }
+
+  @Test
   void eachSourceWinsOverThoseBelowIt() {
     Map<String, String> file = Map.of("NIXL_TELEMETRY_PRINTER_PORT", "2");
     Configuration both = environment("NIXL_TELEMETRY_PRINTER_PORT", "3", "WEIR_PRINTER_PORT", "4");

@@ -32,4 +32,13 @@ public interface ExporterContext {
    * Metrics#EXPORTER_EVENTS_SKIPPED}. They do not come back in {@link EventCursor#missed}.
    */
   default void skipped(long events) {}
+
+  /**
+   * Returns the last snapshot that an earlier version of this exporter took, if {@code
+   * plugin.watch} has replaced one. An exporter of deltas starts from it, or it would send those
+   * values again.
+   */
+  default Optional<Snapshot> alreadyExported() {
+    return Optional.empty();
+  }
 }

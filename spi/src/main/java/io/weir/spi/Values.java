@@ -15,6 +15,8 @@ import java.util.stream.IntStream;
 final class Values {
   static final Duration LONGEST = Duration.ofNanos(Long.MAX_VALUE / 2);
 
+  // Settings that are pasted with curly quotes or a zero-width space are accepted in released
+  // versions, so they must go on working. A token never comes through here.
   private static final String QUOTES = "\"'\u201c\u201d\u2018\u2019";
   private static final String CLOSING_QUOTES = "\"'\u201d\u201d\u2019\u2019";
   private static final Pattern INTEGER = Pattern.compile("0[xX](\\p{XDigit}+)|(\\d+)");

@@ -44,13 +44,13 @@ public record GivenValue(Source source, String key, String text, String origin) 
   }
 
   /** Returns the setting's name. Every spelling of it is taken everywhere. */
-  String name() {
+  public String name() {
     String dotted = Setting.clean(key).toLowerCase(Locale.ROOT).replace('_', '.').replace('-', '.');
     return PREFIX.matcher(dotted).replaceFirst("");
   }
 
   /** Returns a setting's name as it is spelled in this value's source. */
-  String spell(String name) {
+  public String spell(String name) {
     String upper = name.toUpperCase(Locale.ROOT).replace('.', '_');
     return switch (source) {
       case CODE, DEFAULT -> name;
@@ -60,12 +60,12 @@ public record GivenValue(Source source, String key, String text, String origin) 
     };
   }
 
-  boolean isBlank() {
+  public boolean isBlank() {
     return Setting.clean(text).isEmpty();
   }
 
   /** Returns whether Kubernetes set it, as it does for a Service whose name matches our prefix. */
-  boolean isServiceLink() {
+  public boolean isServiceLink() {
     boolean variable = source == Source.WEIR_VARIABLE || source == Source.NIXL_VARIABLE;
     return variable && key.endsWith("_PORT") && text.matches("(tcp|udp|sctp)://.*");
   }

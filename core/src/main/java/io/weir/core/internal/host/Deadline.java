@@ -5,6 +5,7 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import io.weir.spi.Setting;
 import java.time.Duration;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.locks.ReentrantLock;
 
 /**
  * A moment that bounds several waits together. An interrupt does not cut a wait short, because an
@@ -29,6 +30,13 @@ public record Deadline(long nanoTime) {
   public boolean join(Thread thread) {
     uninterruptibly(() -> NANOSECONDS.timedJoin(thread, remainingNanos()));
     return !thread.isAlive();
+  }
+
+  /** Returns whether the lock was taken in time. */
+  boolean lock(ReentrantLock lock) {
+    int holds = lock.getHoldCount();
+    uninterruptibly(() -> lock.tryLock(remainingNanos(), NANOSECONDS));
+    return lock.getHoldCount() > holds;
   }
 
   private static void uninterruptibly(Wait wait) {

@@ -41,7 +41,25 @@ public final class ExporterThread {
       Labels labels,
       @Nullable RawEvents rawEvents,
       Duration runInterval,
-      Duration closeTimeout) {}
+      Duration closeTimeout,
+      boolean replaceable) {}
+
+  /**
+   * What an exporter leaves to the version that replaces it, so that nothing is lost or sent twice.
+   *
+   * @param mailbox goes on receiving records between the two
+   */
+  public record Inheritance(@Nullable Mailbox mailbox, @Nullable Snapshot exported) {
+    public static final Inheritance NONE = new Inheritance(null, null);
+
+    /** Closes the mailbox, which nobody will read. */
+    public Inheritance withoutEvents(Environment environment) {
+      if (mailbox != null && environment.rawEvents() != null) {
+        environment.rawEvents().closeMailbox(mailbox);
+      }
+      return new Inheritance(null, exported);
+    }
+  }
 
   /** The next export, which any number of flushes may wait for. */
   public static final class Flush {
@@ -74,6 +92,8 @@ public final class ExporterThread {
   private final AtomicReference<@Nullable Flush> flush = new AtomicReference<>();
 
   private volatile @Nullable Mailbox mailbox;
+  private volatile @Nullable Snapshot exported;
+  private volatile boolean handingOver;
   private volatile @Nullable Throwable startFailure;
   private volatile boolean closing;
   private volatile boolean ended;
@@ -81,7 +101,16 @@ public final class ExporterThread {
   private volatile String lastExportError = "";
   private volatile boolean skipsLogged;
 
-  public ExporterThread(String name, Factory factory, ClassLoader loader, Environment environment) {
+  public ExporterThread(
+      String name,
+      Factory factory,
+      @Nullable ClassLoader loader,
+      Environment environment,
+      Inheritance inheritance) {
+    this.mailbox = inheritance.mailbox();
+    this.exported = inheritance.exported();
+    // Should it fail to start, the version before it wants them back.
+    this.handingOver = !inheritance.equals(Inheritance.NONE);
     this.name = name;
     this.factory = factory;
     this.environment = environment;
@@ -109,9 +138,10 @@ public final class ExporterThread {
   private void run() {
     Exporter exporter = null;
     try {
-      var context = new HostContext(name, environment, health);
+      var context = new HostContext(name, environment, health, exported);
       exporter = Objects.requireNonNull(factory.create(context), "create returned null");
       long interval = prepare(exporter);
+      handingOver &= closing;
       health.started();
       created.countDown();
       while (!closing) {
@@ -140,7 +170,15 @@ public final class ExporterThread {
         throw new IOException(
             "It needs raw events, which only a Java agent has. Choose another exporter here.");
       }
-      mailbox = rawEvents.openMailbox();
+      Mailbox inherited = mailbox;
+      if (inherited == null) {
+        mailbox = rawEvents.openMailbox();
+      } else {
+        inherited.adopt();
+      }
+    } else {
+      closeMailbox();
+      mailbox = null;
     }
     return Math.max(interval, SHORTEST_INTERVAL);
   }
@@ -152,14 +190,14 @@ public final class ExporterThread {
       Flush requested = flush.getAndSet(null);
       if (requested != null || System.nanoTime() - due >= 0) {
         // A flush needs all that was recorded before it, and raw events need totals that match.
-        long exported = due - interval;
+        long last = due - interval;
         SharedSnapshots snapshots = environment.snapshots();
         boolean delivered =
             export(
                 exporter,
                 requested != null || mailbox != null
                     ? snapshots.source()
-                    : () -> snapshots.takenAfter(exported, System.nanoTime()));
+                    : () -> snapshots.takenAfter(last, System.nanoTime()));
         due = System.nanoTime() + interval;
         if (requested != null) {
           requested.complete(delivered);
@@ -182,7 +220,9 @@ public final class ExporterThread {
     }
     Action export =
         () -> {
-          exporter.export(source.snapshot());
+          Snapshot snapshot = source.snapshot();
+          exporter.export(snapshot);
+          exported = environment.replaceable() ? snapshot : null;
           health.endpoint(Objects.requireNonNull(exporter.endpoint()));
         };
     return call(Call.EXPORT, export) && eventsDelivered;
@@ -223,11 +263,8 @@ public final class ExporterThread {
 
   private void finish(@Nullable Exporter exporter) {
     try {
-      Mailbox events = mailbox;
-      RawEvents rawEvents = environment.rawEvents();
-      if (events != null && rawEvents != null) {
-        rawEvents.closeMailbox(events);
-        events.discard();
+      if (!handingOver) {
+        closeMailbox();
       }
       if (exporter != null) {
         Thread.interrupted();
@@ -238,6 +275,15 @@ public final class ExporterThread {
       }
     } finally {
       end();
+    }
+  }
+
+  private void closeMailbox() {
+    Mailbox events = mailbox;
+    RawEvents rawEvents = environment.rawEvents();
+    if (events != null && rawEvents != null) {
+      rawEvents.closeMailbox(events);
+      events.discard();
     }
   }
 
@@ -276,6 +322,17 @@ public final class ExporterThread {
   public void requestClose() {
     closing = true;
     LockSupport.unpark(thread);
+  }
+
+  /** Closes it, and returns what it leaves to the next version. */
+  public Inheritance handOver(Deadline deadline) {
+    boolean kept = handingOver || !ended;
+    handingOver = kept;
+    requestClose();
+    awaitClose(deadline);
+    var inheritance = new Inheritance(mailbox, exported);
+    // One that is stuck may still be reading its mailbox.
+    return kept && ended ? inheritance : inheritance.withoutEvents(environment);
   }
 
   /** Waits for the last export, and says what was not delivered. */

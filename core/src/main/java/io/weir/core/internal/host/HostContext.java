@@ -5,9 +5,12 @@ import io.weir.spi.ExporterContext;
 import io.weir.spi.Labels;
 import io.weir.spi.Problems;
 import io.weir.spi.Settings;
+import io.weir.spi.Snapshot;
 import io.weir.spi.SnapshotSource;
 import java.util.HashSet;
+import java.util.Optional;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** All that one exporter may ask of its host. */
 final class HostContext implements ExporterContext {
@@ -18,11 +21,14 @@ final class HostContext implements ExporterContext {
   private final String name;
   private final Environment environment;
   private final ExporterHealth health;
+  private final @Nullable Snapshot exported;
 
-  HostContext(String name, Environment environment, ExporterHealth health) {
+  HostContext(
+      String name, Environment environment, ExporterHealth health, @Nullable Snapshot exported) {
     this.name = name;
     this.environment = environment;
     this.health = health;
+    this.exported = exported;
   }
 
   @Override
@@ -38,6 +44,11 @@ final class HostContext implements ExporterContext {
   @Override
   public Labels labels() {
     return environment.labels();
+  }
+
+  @Override
+  public Optional<Snapshot> alreadyExported() {
+    return Optional.ofNullable(exported);
   }
 
   @Override

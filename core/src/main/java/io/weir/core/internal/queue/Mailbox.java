@@ -20,9 +20,9 @@ public final class Mailbox {
   // By slot. The reader clears each, so a record with no peer stores nothing here.
   private final @Nullable Labels[] peers;
   private final EventFilter filter;
-  private final Thread reader;
   private final Cursor cursor = new Cursor();
   private final AtomicLong skipped = new AtomicLong();
+  private volatile Thread reader;
 
   // The drain's.
   private long refused;
@@ -33,6 +33,11 @@ public final class Mailbox {
     this.peers = new Labels[capacity];
     this.filter = filter;
     this.reader = reader;
+  }
+
+  /** Makes the caller the reader, in place of one that has ended. */
+  public void adopt() {
+    reader = Thread.currentThread();
   }
 
   /** Drain only. */
