@@ -12,19 +12,20 @@ import java.util.stream.LongStream;
  * ones. A value is counted once, in its cell, and the cells are gathered into both kinds when read.
  *
  * <p>A cell is found by one look-up. A search would mispredict a branch or two for every varied
- * value, which costs more than all the rest of a transfer. The value's leading zeros and the five
- * bits after its first pick a narrow range. That range's entry has its first cell in the top bits,
- * and below them a bias that carries into those bits when a value beyond that cell is added. The
- * few ranges that span more than two cells are searched.
+ * value, which costs more than all the rest of a transfer. As a double, the value's exponent and its
+ * next five bits pick a narrow range. That range's entry has its first cell in the top bits, and
+ * below them a bias that carries into those bits when a value beyond that cell is added. The few
+ * ranges that span more than two cells are searched.
  */
 final class Cells {
   private static final int RANGE_BITS = 5;
+  private static final int RANGES = Long.SIZE << RANGE_BITS;
   private static final int VALUE_BITS = 53;
   private static final long MAX_TABLED = (1L << VALUE_BITS) - 1;
-  private static final long SEARCH = -1;
+  private static final long SEARCH = Long.MIN_VALUE;
 
   private final long[] lastValues;
-  private final long[] table = new long[rangeOf(1) + 1];
+  private final long[] table = new long[RANGES];
   private final Histogram empty;
   private final boolean fine;
 
@@ -72,8 +73,7 @@ final class Cells {
   private void fillTable() {
     Arrays.fill(table, SEARCH);
     for (long lowest = 0; lowest <= MAX_TABLED; ) {
-      // 0 and 1 share a range.
-      long highest = Math.max(1, lowest | ((Long.highestOneBit(lowest | 1) - 1) >>> RANGE_BITS));
+      long highest = lowest | 1 | ((Long.highestOneBit(lowest | 1) - 1) >>> RANGE_BITS);
       int first = search(lowest);
       if (search(highest) <= first + 1) {
         long bias = MAX_TABLED - Math.min(lastValues[first], MAX_TABLED);
@@ -84,8 +84,9 @@ final class Cells {
   }
 
   private static int rangeOf(long value) {
-    int zeros = Long.numberOfLeadingZeros(value);
-    return (zeros << RANGE_BITS) + (int) ((value << zeros) >>> (Long.SIZE - 1 - RANGE_BITS));
+    // 0 has no exponent, so it shares a range with 1.
+    long bits = Double.doubleToRawLongBits((double) (value | 1));
+    return (int) (bits >>> (VALUE_BITS - 1 - RANGE_BITS)) & (RANGES - 1);
   }
 
   int count() {
@@ -94,8 +95,8 @@ final class Cells {
 
   /** Returns the cell of a value that is not negative. */
   int of(long value) {
-    long entry = table[rangeOf(value)];
-    return entry < 0 ? search(value) : (int) ((entry + value) >>> VALUE_BITS);
+    long biased = table[rangeOf(value)] + value;
+    return biased < 0 ? search(value) : (int) (biased >>> VALUE_BITS);
   }
 
   private int search(long value) {

@@ -61,7 +61,7 @@ final class Row {
   void add(Column column, int series, long value, int cell) {
     int at = column.cell(series, cell);
     long[] words = this.words;
-    if (at >= words.length) {
+    if (at < 0 || at >= words.length) { // Never negative, but so the JIT needs no check of its own.
       words = grow(at + GROWTH);
     }
     increment(words, at);

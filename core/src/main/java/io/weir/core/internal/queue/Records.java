@@ -75,8 +75,11 @@ public final class Records {
     return CAUSES[(int) ~second - EventType.COUNT];
   }
 
-  /** Rounds half up. The unsigned shift keeps the largest values right when the sum wraps. */
+  /**
+   * Rounds half up. The unsigned shift keeps the largest values right when the sum wraps, and the
+   * rest is a division by 125 without the JIT's correction for negative numbers.
+   */
   public static long micros(long nanos) {
-    return ((nanos + 500) >>> 3) / 125;
+    return Math.multiplyHigh((nanos + 500) >>> 3, 0x20c49ba5e353f7cfL) >> 4;
   }
 }
