@@ -107,8 +107,9 @@ public final class CoreSettings {
               32768,
               2,
               MAX_RECORDS,
-              "The records in a recorder's lane, rounded up to a power of two. The shared lanes"
-                  + " hold four times as many in all."));
+              "The transfers that may wait in a recorder's lane, rounded up to a power of two. An"
+                  + " error or a very long transfer takes the room of two. The shared lanes hold"
+                  + " four times as many in all."));
   public static final Setting<Integer> MAILBOX_CAPACITY =
       declare(
           Setting.integer(

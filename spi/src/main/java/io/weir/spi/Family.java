@@ -45,7 +45,7 @@ public final class Family {
         whole.points.forEach(earlier -> points.put(earlier.labels(), earlier));
         whole = null;
       }
-      points.merge(point.labels(), point, (first, later) -> first.merge(later, descriptor.kind()));
+      points.merge(point.labels(), point, (first, later) -> first.merge(later, descriptor));
     }
 
     void addAll(Family family) {

@@ -69,15 +69,20 @@ public final class Point {
   }
 
   /** Combines two points of one series: totals add up, and a gauge takes the later value. */
-  Point merge(Point later, Descriptor.Kind kind) {
+  Point merge(Point later, Descriptor family) {
     long start = Math.min(startEpochNanos, later.startEpochNanos);
-    return switch (kind) {
+    return switch (family.kind()) {
       case COUNTER -> new Point(labels, start, saturatedSum(value, later.value), null);
       case GAUGE -> new Point(labels, start, later.value, later.doubleValue, null);
       case HISTOGRAM -> {
         Histogram first = histogram();
         Histogram second = later.histogram();
-        Histogram both = first.hasSameBounds(second) ? first.plus(second) : second;
+        if (!first.hasSameBounds(second)) {
+          throw new IllegalArgumentException(
+              "The series %s%s was added twice, with different bounds. Give the two different labels."
+                  .formatted(family, labels));
+        }
+        Histogram both = first.plus(second);
         yield new Point(labels, start, both.count(), both);
       }
     };

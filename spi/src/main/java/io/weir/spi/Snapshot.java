@@ -56,9 +56,18 @@ public final class Snapshot {
     }
     Builder union = builder();
     for (Snapshot snapshot : snapshots) {
-      snapshot.families.stream().filter(f -> !dropped.contains(f.descriptor())).forEach(union::add);
+      for (Family family : snapshot.families) {
+        try {
+          union.add(family);
+        } catch (IllegalArgumentException e) {
+          if (dropped.add(family.descriptor())) {
+            onClash.accept(e.getMessage() + " Until then its metric is left out.");
+          }
+        }
+      }
       union.transfers.addAll(snapshot.transfers);
     }
+    union.families.keySet().removeAll(dropped);
     return union.build();
   }
 
@@ -168,7 +177,8 @@ public final class Snapshot {
   /**
    * Gathers points on one thread. A series that is added twice becomes one: totals add up and a
    * gauge keeps the later value, so no backend ever sees a duplicate. A descriptor that has the
-   * name of an earlier one but another kind is refused with an {@link IllegalArgumentException}.
+   * name of an earlier one but another kind, or a series added again with other bounds, is refused
+   * with an {@link IllegalArgumentException}.
    */
   public static final class Builder {
     private final Map<Descriptor, Family.Builder> families = new LinkedHashMap<>();

@@ -45,6 +45,28 @@ class ClashTest {
   }
 
   @Test
+  void builderRefusesOneSeriesWithTwoSetsOfBoundsAndAUnionDropsItsFamily() {
+    Descriptor times = of(Kind.HISTOGRAM, "times");
+    Histogram narrow = Histogram.of(new double[] {1}, new long[] {1, 0}, 1);
+    Histogram wide = Histogram.of(new double[] {2}, new long[] {1, 0}, 1);
+    Snapshot first = Snapshot.builder().add(times, Labels.EMPTY, 0, narrow).build();
+    Snapshot second =
+        Snapshot.builder()
+            .add(times, Labels.EMPTY, 0, wide)
+            .add(Metrics.PEERS, Labels.EMPTY, 0, 1)
+            .build();
+    List<String> messages = new ArrayList<>();
+
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> Snapshot.builder().addAll(first).addAll(second))
+        .withMessageContainingAll("times", "different bounds");
+    assertThat(Snapshot.union(List.of(first, second), messages::add).families())
+        .extracting(Family::descriptor)
+        .containsExactly(Metrics.PEERS);
+    assertThat(messages).singleElement().asString().contains("times", "different bounds");
+  }
+
+  @Test
   void unionDropsOnlyWhatTwoAgentsDisagreeAbout() {
     List<String> messages = new ArrayList<>();
 

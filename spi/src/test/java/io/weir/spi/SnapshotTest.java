@@ -49,16 +49,6 @@ class SnapshotTest {
   }
 
   @Test
-  void histogramWithNewBoundsReplacesTheOldOne() {
-    builder.add(XFER_TIME_HISTOGRAM, A, 0, histogram(10, 2));
-    builder.add(XFER_TIME_HISTOGRAM, A, 0, histogram(25, 4));
-
-    assertThat(builder.build().points(XFER_TIME_HISTOGRAM))
-        .extracting(Point::histogram)
-        .containsExactly(histogram(25, 4));
-  }
-
-  @Test
   void sumTakesThePointsThatHaveTheLabels() {
     builder.add(ERRORS, A.with(Labels.STATUS, "backend"), 0, 1);
     builder.add(ERRORS, A.with(Labels.STATUS, "unknown"), 0, 2);

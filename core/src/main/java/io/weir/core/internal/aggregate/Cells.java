@@ -12,10 +12,10 @@ import java.util.stream.LongStream;
  * ones. A value is counted once, in its cell, and the cells are gathered into both kinds when read.
  *
  * <p>A cell is found by one look-up. A search would mispredict a branch or two for every varied
- * value, which costs more than all the rest of a transfer. As a double, the value's exponent and its
- * next five bits pick a narrow range. That range's entry has its first cell in the top bits, and
- * below them a bias that carries into those bits when a value beyond that cell is added. The few
- * ranges that span more than two cells are searched.
+ * value, which costs more than all the rest of a transfer. As a double, the value's exponent and
+ * its next five bits pick a narrow range. That range's entry has its first cell in the top bits,
+ * and below them a bias that carries into those bits when a value beyond that cell is added. The
+ * few ranges that span more than two cells are searched.
  */
 final class Cells {
   private static final int RANGE_BITS = 5;

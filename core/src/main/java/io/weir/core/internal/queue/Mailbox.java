@@ -17,6 +17,7 @@ public final class Mailbox {
   private static final int BATCH = 4096;
 
   private final Ring ring;
+  private final long[] words;
   // By slot. The reader clears each, so a record with no peer stores nothing here.
   private final @Nullable Labels[] peers;
   private final EventFilter filter;
@@ -30,6 +31,7 @@ public final class Mailbox {
 
   public Mailbox(int capacity, EventFilter filter, Thread reader) {
     this.ring = new Ring(capacity);
+    this.words = new long[3 * capacity];
     this.peers = new Labels[capacity];
     this.filter = filter;
     this.reader = reader;
@@ -42,14 +44,17 @@ public final class Mailbox {
 
   /** Drain only. */
   void put(long first, long second, long third, @Nullable PeerTotals peer) {
-    int slot = ring.nextSlot();
-    if (slot == Ring.FULL) {
+    if (!ring.hasRoom(1)) {
       refused += eventsIn(first, second, third);
     } else if (eventsIn(first, second, third) > 0) {
+      int slot = ring.slot(ring.tail);
+      words[3 * slot] = first;
+      words[3 * slot + 1] = second;
+      words[3 * slot + 2] = third;
       if (peer != null) {
         peers[slot] = peer.identity();
       }
-      ring.publish(slot, first, second, third);
+      ring.publish(1);
     }
   }
 
@@ -136,9 +141,9 @@ public final class Mailbox {
         return false;
       }
       int slot = ring.slot(position++);
-      first = ring.first(slot);
-      second = ring.second(slot);
-      third = ring.third(slot);
+      first = words[3 * slot];
+      second = words[3 * slot + 1];
+      third = words[3 * slot + 2];
       peer = peers[slot];
       if (peer != null) {
         peers[slot] = null;

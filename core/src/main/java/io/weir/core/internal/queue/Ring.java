@@ -5,23 +5,19 @@ import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 
 /**
- * A bounded queue of {@linkplain Records records} from one producer to one consumer. The producer
- * takes a slot and then publishes it, and between the two may fill a parallel array of its own.
+ * The positions of a bounded queue from one producer to one consumer. Its user holds the slots: the
+ * producer makes sure of room, fills them and publishes them.
  */
 class Ring extends RingPositions.Padded {
-  static final int FULL = -1;
-
   private static final VarHandle TAIL =
       Fields.handle(MethodHandles.lookup(), RingPositions.Producer.class, "tail");
   private static final VarHandle HEAD =
       Fields.handle(MethodHandles.lookup(), RingPositions.Consumer.class, "head");
 
-  private final long[] words;
   private final int mask;
 
   /** The capacity is a power of two. */
   Ring(int capacity) {
-    words = new long[3 * capacity];
     mask = capacity - 1;
     limit = capacity;
   }
@@ -30,31 +26,27 @@ class Ring extends RingPositions.Padded {
     return mask + 1;
   }
 
-  /** Producer only. Returns the slot of the next record, or {@link #FULL}. */
-  final int nextSlot() {
-    long position = tail;
-    if (position >= limit) {
+  /** Producer only. Returns whether this many slots from the tail on are free. */
+  final boolean hasRoom(int slots) {
+    long end = tail + slots;
+    if (end > limit) {
       // Acquire pairs with the release in consumed: a slot is read before we reuse it.
       long limit = (long) HEAD.getAcquire(this) + capacity();
-      if (position >= limit) {
-        return FULL;
+      if (end > limit) {
+        return false;
       }
       this.limit = limit;
     }
-    return slot(position);
+    return true;
   }
 
   /** Producer only. */
-  final void publish(int slot, long first, long second, long third) {
-    long[] words = this.words;
-    words[3 * slot] = first;
-    words[3 * slot + 1] = second;
-    words[3 * slot + 2] = third;
-    // Release pairs with the acquire in published: the record is visible before its position.
-    TAIL.setRelease(this, tail + 1);
+  final void publish(int slots) {
+    // Release pairs with the acquire in published: a slot is visible before its position.
+    TAIL.setRelease(this, tail + slots);
   }
 
-  /** Consumer only. Returns the position after the last record that may be read. */
+  /** Consumer only. Returns the position after the last slot that may be read. */
   final long published() {
     // Acquire pairs with the release in publish.
     return (long) TAIL.getAcquire(this);
@@ -62,23 +54,11 @@ class Ring extends RingPositions.Padded {
 
   /** Consumer only. Gives the slots before this position back to the producer. */
   final void consumed(long position) {
-    // Release pairs with the acquire in nextSlot.
+    // Release pairs with the acquire in hasRoom.
     HEAD.setRelease(this, position);
   }
 
   final int slot(long position) {
     return (int) position & mask;
-  }
-
-  final long first(int slot) {
-    return words[3 * slot];
-  }
-
-  final long second(int slot) {
-    return words[3 * slot + 1];
-  }
-
-  final long third(int slot) {
-    return words[3 * slot + 2];
   }
 }

@@ -24,14 +24,29 @@ class LaneTest {
   private final SharedLanes shared = new SharedLanes(2, 2, aggregation);
   private final Drain drain = new Drain(shared, aggregation);
 
-  @Test
-  void fullRingRejectsNewRecordAndKeepsOlderOnes() {
-    var ring = new Ring(2);
-    ring.publish(ring.nextSlot(), 10, 0, 0);
-    ring.publish(ring.nextSlot(), 20, 0, 0);
+  @ParameterizedTest
+  @CsvSource({
+    "549755813887, 68719476735, 268435454, 2",
+    "549755813888, 0, 0, 1",
+    "0, 68719476736, 0, 1",
+    "0, 0, 268435455, 1"
+  })
+  void recordTakesTwoSlotsOnlyIfItMustAndIsReadWholeAcrossTheWrap(
+      long bytes, long nanos, long postNanos, long queuedOfTwo) {
+    PeerTotals peer = peer();
+    shared.put(0, 0, 0, null);
+    drain.pass();
 
-    assertThat(ring.nextSlot()).isEqualTo(Ring.FULL);
-    assertThat(List.of(ring.first(0), ring.first(1))).containsExactly(10L, 20L);
+    for (Direction direction : Direction.values()) {
+      shared.put(Records.firstOf(direction, bytes), nanos, postNanos, peer);
+    }
+
+    Snapshot snapshot = snapshot(drain, peer);
+    assertThat(drain.result().queued()).isEqualTo(1 + queuedOfTwo);
+    assertThat(snapshot.sum(Metrics.RX_BYTES)).isEqualTo(bytes);
+    assertThat(snapshot.sum(Metrics.PEER_BYTES)).isEqualTo(2 * bytes);
+    assertThat(snapshot.sum(Metrics.XFER_TIME)).isEqualTo(2 * Records.micros(nanos));
+    assertThat(snapshot.sum(Metrics.XFER_POST_TIME)).isEqualTo(2 * Records.micros(postNanos));
   }
 
   @Test

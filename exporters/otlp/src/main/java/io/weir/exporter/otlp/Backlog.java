@@ -64,6 +64,11 @@ final class Backlog {
     this.delta = temporality == AggregationTemporality.DELTA;
   }
 
+  /** Has deltas begin at this snapshot, which an earlier version of the exporter has sent. */
+  void startAfter(Snapshot exported) {
+    deltas.next(exported);
+  }
+
   /** Adds a snapshot, and returns whether points of retired series had to be given up. */
   boolean add(Snapshot snapshot) {
     halted = false;
@@ -72,11 +77,11 @@ final class Backlog {
     }
     invalidExportsInARow = invalid.isEmpty() ? 0 : invalidExportsInARow + 1;
     int retiredLimit = invalidExportsInARow < INVALID_EXPORTS_LIMIT ? RETIRED_LIMIT : 0;
-    List<Sample> frozen = take(unanswered);
+    List<Sample> frozen = new ArrayList<>(take(unanswered));
     queue.addAll(invalid);
     invalid.clear();
     Snapshot.Builder merged = Snapshot.builder();
-    boolean lost = carryOver(snapshot, retiredLimit, merged);
+    boolean lost = carryOver(snapshot, retiredLimit, merged, frozen);
     Snapshot fresh = delta ? deltas.next(snapshot) : starts.steady(snapshot);
     queue.addAll(frozen);
     queue.addAll(Sample.of(merged.addAll(fresh).build(fresh.epochNanos())));
@@ -161,9 +166,11 @@ final class Backlog {
   }
 
   /** Empties the queue, and passes on what the current snapshot does not replace. */
-  private boolean carryOver(Snapshot current, int retiredLimit, Snapshot.Builder to) {
-    Map<Descriptor, Set<Labels>> live = new HashMap<>();
+  private boolean carryOver(
+      Snapshot current, int retiredLimit, Snapshot.Builder to, List<Sample> apart) {
+    Map<Descriptor, Map<Labels, Point>> live = new HashMap<>();
     Set<ListedTransfer> exemplars = new HashSet<>();
+    Set<List<Object>> retiredSeen = new HashSet<>();
     int retired = 0;
     while (!queue.isEmpty()) {
       Sample sample = queue.removeFirst();
@@ -172,10 +179,18 @@ final class Backlog {
       if (descriptor.kind() == Descriptor.Kind.GAUGE) {
         continue;
       }
-      boolean isLive =
-          live.computeIfAbsent(descriptor, d -> labels(current, d)).contains(point.labels());
-      retired += isLive ? 0 : 1;
-      if (isLive ? delta : retired <= retiredLimit) {
+      Point now = live.computeIfAbsent(descriptor, d -> points(current, d)).get(point.labels());
+      retired += now == null ? 1 : 0;
+      if (now == null ? retired > retiredLimit : !delta) {
+        continue;
+      }
+      // An agent may return with other bounds, and then its two histograms cannot be added.
+      if (descriptor.kind() == Descriptor.Kind.HISTOGRAM
+          && (now == null
+              ? !retiredSeen.add(List.of(descriptor, point.labels()))
+              : !now.histogram().hasSameBounds(point.histogram()))) {
+        apart.add(sample);
+      } else {
         Sample.copy(descriptor, point, point.startEpochNanos(), to);
         exemplars.addAll(sample.exemplars());
       }
@@ -184,7 +199,8 @@ final class Backlog {
     return retired > retiredLimit;
   }
 
-  private static Set<Labels> labels(Snapshot snapshot, Descriptor family) {
-    return snapshot.points(family).stream().map(Point::labels).collect(Collectors.toSet());
+  private static Map<Labels, Point> points(Snapshot snapshot, Descriptor family) {
+    return snapshot.points(family).stream()
+        .collect(Collectors.toMap(Point::labels, point -> point));
   }
 }

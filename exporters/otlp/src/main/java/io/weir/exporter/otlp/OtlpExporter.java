@@ -52,6 +52,7 @@ final class OtlpExporter implements Exporter {
             variables.get(Option.DELTA) ? DELTA : CUMULATIVE,
             variables.get(Option.EXPONENTIAL));
     this.backlog = new Backlog(translation.temporality());
+    context.alreadyExported().ifPresent(backlog::startAfter);
     boolean gzip = variables.get(Option.GZIP);
     this.encoder = new Encoder(gzip);
     this.client = new Client(endpoint, credentials.headers(), gzip, new Tls(variables));

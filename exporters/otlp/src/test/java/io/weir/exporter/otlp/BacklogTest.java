@@ -4,7 +4,9 @@ import static io.opentelemetry.sdk.metrics.data.AggregationTemporality.DELTA;
 import static io.weir.spi.Metrics.PEER_BYTES;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.weir.spi.Histogram;
 import io.weir.spi.Labels;
+import io.weir.spi.Metrics;
 import io.weir.spi.Point;
 import io.weir.spi.Snapshot;
 import java.util.HashMap;
@@ -64,6 +66,26 @@ class BacklogTest {
       }
     }
     assertThat(received).as("seed=" + seed).isEqualTo(recorded);
+  }
+
+  @Test
+  void deltasOfAReplacedExporterBeginWhereItsPredecessorStopped() {
+    backlog.startAfter(peers(0, 1, 10));
+
+    backlog.add(peers(0, 1, 15));
+
+    assertThat(batchTotal()).isEqualTo(5);
+  }
+
+  @Test
+  void undeliveredDeltaOfAnAgentThatReturnsWithOtherBoundsIsSentApart() {
+    for (int bound = 1; bound <= 2; bound++) {
+      Histogram times = Histogram.of(new double[] {bound}, new long[] {bound, 0}, 1);
+      backlog.add(
+          Snapshot.builder().add(Metrics.XFER_TIME_HISTOGRAM, Labels.EMPTY, bound, times).build());
+    }
+
+    assertThat(batchTotal()).isEqualTo(3);
   }
 
   @Test

@@ -15,10 +15,25 @@ import org.openjdk.jcstress.infra.results.JJJ_Result;
 public final class RingStress {
   private RingStress() {}
 
-  private static void read(Ring ring, JJJ_Result result) {
-    result.r1 = ring.first(0);
-    result.r2 = ring.second(0);
-    result.r3 = ring.third(0);
+  /** A ring of one slot, as a lane or a mailbox would hold it. */
+  static final class OneSlot {
+    final Ring ring = new Ring(1);
+    private final long[] words = new long[3];
+
+    void offer(long first) {
+      if (ring.hasRoom(1)) {
+        words[0] = first;
+        words[1] = first + 1;
+        words[2] = first + 2;
+        ring.publish(1);
+      }
+    }
+
+    void read(JJJ_Result result) {
+      result.r1 = words[0];
+      result.r2 = words[1];
+      result.r3 = words[2];
+    }
   }
 
   @JCStressTest
@@ -27,19 +42,19 @@ public final class RingStress {
   @Outcome(expect = FORBIDDEN, desc = "The tail was visible before the record")
   @State
   public static class Publication {
-    private final Ring ring = new Ring(1);
+    private final OneSlot slot = new OneSlot();
 
     @Actor
     public void producer() {
-      ring.publish(ring.nextSlot(), 1, 2, 3);
+      slot.offer(1);
     }
 
     @Actor
     public void consumer(JJJ_Result result) {
-      if (ring.published() == 0) {
+      if (slot.ring.published() == 0) {
         result.r1 = -1;
       } else {
-        read(ring, result);
+        slot.read(result);
       }
     }
   }
@@ -49,23 +64,21 @@ public final class RingStress {
   @Outcome(expect = FORBIDDEN, desc = "The slot was reused while it was being read")
   @State
   public static class WrapAround {
-    private final Ring ring = new Ring(1);
+    private final OneSlot slot = new OneSlot();
 
     public WrapAround() {
-      ring.publish(ring.nextSlot(), 1, 2, 3);
+      slot.offer(1);
     }
 
     @Actor
     public void producer() {
-      if (ring.nextSlot() != Ring.FULL) {
-        ring.publish(0, 4, 5, 6);
-      }
+      slot.offer(4);
     }
 
     @Actor
     public void consumer(JJJ_Result result) {
-      read(ring, result);
-      ring.consumed(1);
+      slot.read(result);
+      slot.ring.consumed(1);
     }
   }
 }
