@@ -27,6 +27,8 @@
     <module>exporters/nixl</module>
     <module>engines/nio</module>
     <module>engines/ucx</module>
+    <module>engines/grpc</module>
+    <module>engines/aws</module>
     <module>examples/netty</module>
     <module>bom</module>
     <module>cli</module>
@@ -49,7 +51,10 @@
     <maven.source.skip>${unpublished}</maven.source.skip>
     <maven.javadoc.skip>${unpublished}</maven.javadoc.skip>
 
+    <!-- Import no engine's BOM anywhere: Maven would download it for bin/weir too. -->
+    <aws.version>2.59.7</aws.version>
     <formatter.version>1.28.0</formatter.version>
+    <grpc.version>1.85.1</grpc.version>
     <jna.version>5.19.1</jna.version>
     <jucx.version>1.12.1</jucx.version>
     <micrometer.version>1.18.0</micrometer.version>
@@ -132,6 +137,16 @@
       <dependency>
         <groupId>io.weir</groupId>
         <artifactId>weir-ucx</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.weir</groupId>
+        <artifactId>weir-grpc</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.weir</groupId>
+        <artifactId>weir-aws</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

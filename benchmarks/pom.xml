@@ -49,6 +49,19 @@
       <artifactId>weir-nio</artifactId>
     </dependency>
     <dependency>
+      <groupId>io.weir</groupId>
+      <artifactId>weir-grpc</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.weir</groupId>
+      <artifactId>weir-aws</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>software.amazon.awssdk</groupId>
+      <artifactId>s3</artifactId>
+      <version>${aws.version}</version>
+    </dependency>
+    <dependency>
       <!-- Only so that the distribution is built: the collector is measured as users run it. -->
       <groupId>io.weir</groupId>
       <artifactId>weir-cli</artifactId>

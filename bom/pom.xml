@@ -81,6 +81,16 @@
         <artifactId>weir-ucx</artifactId>
         <version>${project.version}</version>
       </dependency>
+      <dependency>
+        <groupId>io.weir</groupId>
+        <artifactId>weir-grpc</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.weir</groupId>
+        <artifactId>weir-aws</artifactId>
+        <version>${project.version}</version>
+      </dependency>
     </dependencies>
   </dependencyManagement>
 

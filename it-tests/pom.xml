@@ -91,6 +91,16 @@
     </dependency>
     <dependency>
       <groupId>io.weir</groupId>
+      <artifactId>weir-grpc</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.weir</groupId>
+      <artifactId>weir-aws</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.weir</groupId>
       <artifactId>weir-cli</artifactId>
       <scope>test</scope>
     </dependency>

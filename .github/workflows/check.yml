@@ -46,6 +46,10 @@ jobs:
         with:
           go-version-file: test-support/servers/go.mod
           cache-dependency-path: test-support/servers/go.sum
+      # bin/fetch-tools gets SeaweedFS from conda-forge with it.
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
       - name: Run the leaves
         run: .ci/run
         env:

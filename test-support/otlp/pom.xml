@@ -17,7 +17,6 @@
   <properties>
     <module.name>io.weir.testing.otlp</module.name>
     <unpublished>true</unpublished>
-    <grpc.version>1.85.1</grpc.version>
   </properties>
 
   <dependencies>

@@ -38,6 +38,9 @@ public enum Tool {
     }
   },
 
+  /** An S3 server. */
+  SEAWEEDFS("weed", "install micromamba and run bin/fetch-tools"),
+
   /** The system's C compiler. */
   C_COMPILER("cc", "install gcc or clang"),
 

@@ -86,6 +86,8 @@ class ArchitectureTest {
     "exporter.micrometer, io.micrometer..",
     "exporter.log, java..",
     "exporter.nixl, java..",
+    "engine.aws, [software.amazon.awssdk|org.reactivestreams]..",
+    "engine.grpc, io.grpc..",
     "engine.nio, java..",
     "engine.ucx, org.openucx.."
   })

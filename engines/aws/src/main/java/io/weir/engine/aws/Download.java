@@ -1,0 +1,59 @@
+package io.weir.engine.aws;
+
+import io.weir.core.Transfer;
+import io.weir.spi.ErrorStatus;
+
+/** The body of a response. It waits only while the application wants bytes that have not come. */
+final class Download implements Flow {
+  // A body may outlive its call, and must keep SilentEndings from canceling it.
+  @SuppressWarnings("UnusedVariable")
+  private final Execution execution;
+
+  private final Transfer transfer;
+  private long remaining;
+
+  /** A negative length is unknown. */
+  Download(Execution execution, Transfer transfer, long length) {
+    this.execution = execution;
+    this.transfer = transfer;
+    this.remaining = length;
+    if (length == 0) {
+      transfer.done();
+    }
+  }
+
+  @Override
+  public void wanted() {
+    transfer.moved(0);
+  }
+
+  @Override
+  public void delivered(long bytes, boolean wantsMore) {
+    transfer.moved(bytes);
+    remaining -= bytes;
+    if (remaining == 0) {
+      transfer.done(); // A reader that knows the length never asks for the end.
+    } else if (!wantsMore) {
+      transfer.idle();
+    }
+  }
+
+  @Override
+  public void ended() {
+    if (remaining > 0) {
+      transfer.fail(ErrorStatus.REMOTE_DISCONNECT);
+    } else {
+      transfer.done();
+    }
+  }
+
+  @Override
+  public void failed(Throwable cause) {
+    Failures.record(transfer, cause);
+  }
+
+  @Override
+  public void closed() {
+    transfer.close();
+  }
+}

@@ -1,0 +1,105 @@
+package io.weir.engine.aws;
+
+import io.weir.core.Transfer;
+import io.weir.spi.ErrorStatus;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+import software.amazon.awssdk.http.SdkHttpMethod;
+import software.amazon.awssdk.http.SdkHttpRequest;
+import software.amazon.awssdk.http.SdkHttpResponse;
+
+/** One call of the client, with the transfer of its latest attempt. Any thread may use it. */
+final class Execution {
+  final S3Meter owner;
+  final String operation;
+  final CompletableFuture<Void> returned = new CompletableFuture<>();
+  private final @Nullable String fixedId;
+
+  // Guarded by this.
+  private @Nullable Transfer transfer;
+  private @Nullable Download download;
+  private boolean answered;
+  private long sent;
+
+  Execution(S3Meter owner, String operation, @Nullable String fixedId) {
+    this.owner = owner;
+    this.operation = operation;
+    this.fixedId = fixedId;
+  }
+
+  /** Returns whether this is the first. */
+  synchronized boolean attempt(Transfer next) {
+    boolean first = transfer == null;
+    if (transfer != null) {
+      // The SDK does not say why it retries. One that is still open was cut off, or else had an
+      // error in the body of a success.
+      transfer.fail(
+          answered && download == null ? ErrorStatus.BACKEND : ErrorStatus.REMOTE_DISCONNECT);
+    }
+    transfer = next.id(fixedId == null ? operation : fixedId);
+    download = null;
+    answered = false;
+    sent = 0;
+    return first;
+  }
+
+  /** Counts no byte of an attempt twice, though the SDK may read the body again to sign it. */
+  synchronized void uploaded(long position, boolean waitsForApplication) {
+    if (transfer != null && !answered) {
+      transfer.moved(Math.max(0, position - sent));
+      sent = Math.max(sent, position);
+      if (waitsForApplication) {
+        transfer.idle();
+      }
+    }
+  }
+
+  synchronized void answered(SdkHttpRequest request, SdkHttpResponse response) {
+    if (transfer == null) {
+      return;
+    }
+    answered = true;
+    String requestId = response.firstMatchingHeader("x-amz-request-id").orElse(null);
+    if (fixedId == null && requestId != null) {
+      transfer.id(operation + " " + requestId);
+    }
+    // The next move is the application's, or that of a copy, which may run for minutes.
+    transfer.idle();
+    int status = response.statusCode();
+    if (status == 304 || (status == 404 && request.method() == SdkHttpMethod.HEAD)) {
+      transfer.done(); // Each answers the question that was asked.
+    } else if (!response.isSuccessful()) {
+      Failures.record(transfer, status);
+    } else if (operation.equals("GetObject")) {
+      download = new Download(this, transfer, lengthOf(response));
+    }
+  }
+
+  private static long lengthOf(SdkHttpResponse response) {
+    try {
+      return Long.parseLong(response.firstMatchingHeader("Content-Length").orElse("-1"));
+    } catch (NumberFormatException e) {
+      return -1;
+    }
+  }
+
+  /** Returns the flow of the response's body, if that is an object. */
+  synchronized @Nullable Flow download() {
+    return download;
+  }
+
+  /** A download goes on until its body has been read. */
+  synchronized void succeeded() {
+    returned.complete(null);
+    if (transfer != null && download == null) {
+      transfer.done();
+    }
+  }
+
+  synchronized void failed(Throwable cause) {
+    returned.complete(null);
+    if (transfer != null) {
+      Failures.record(transfer, cause);
+    }
+  }
+}

@@ -1,0 +1,22 @@
+package io.weir.engine.aws;
+
+/**
+ * One pass over an object's bytes, as its reader sees it. In a download it is the server that keeps
+ * the reader waiting, and in an upload the application.
+ */
+interface Flow {
+  /** The reader, which had all that it wanted, wants more. */
+  void wanted();
+
+  /** The reader got bytes, and may want more still. */
+  void delivered(long bytes, boolean wantsMore);
+
+  /** There are no more. */
+  void ended();
+
+  /** Reading failed. */
+  default void failed(Throwable cause) {}
+
+  /** The reader stopped, whether or not it had reached the end. */
+  default void closed() {}
+}

@@ -1,0 +1,170 @@
+package io.weir.engine.aws;
+
+import io.weir.core.Peer;
+import io.weir.core.Telemetry;
+import io.weir.core.Transfer;
+import io.weir.spi.Direction;
+import io.weir.spi.ListedTransfer;
+import java.io.InputStream;
+import java.nio.ByteBuffer;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+import org.reactivestreams.Publisher;
+import software.amazon.awssdk.core.ClientType;
+import software.amazon.awssdk.core.SdkRequest;
+import software.amazon.awssdk.core.async.AsyncRequestBody;
+import software.amazon.awssdk.core.interceptor.Context;
+import software.amazon.awssdk.core.interceptor.ExecutionAttribute;
+import software.amazon.awssdk.core.interceptor.ExecutionAttributes;
+import software.amazon.awssdk.core.interceptor.ExecutionInterceptor;
+import software.amazon.awssdk.core.interceptor.SdkExecutionAttribute;
+import software.amazon.awssdk.core.sync.RequestBody;
+import software.amazon.awssdk.http.SdkHttpMethod;
+import software.amazon.awssdk.http.SdkHttpRequest;
+
+/**
+ * Records each attempt of an S3 client's requests, synchronous or asynchronous, as one transfer
+ * with the backend {@code s3}. Its bytes are the object's, its peer is the endpoint's host, and its
+ * id is the operation with the server's request id.
+ *
+ * <pre>{@code
+ * S3Client.builder().overrideConfiguration(c -> c.addExecutionInterceptor(S3Meter.of(telemetry)))
+ * }</pre>
+ *
+ * <p>Any number of clients may share one. It ignores those of other services.
+ */
+public final class S3Meter implements ExecutionInterceptor {
+  private static final Set<String> UPLOADS = Set.of("PutObject", "UploadPart");
+
+  // The SDK refuses a name that it has seen, as it would from an application deployed again.
+  private static final ExecutionAttribute<Execution> EXECUTION =
+      new ExecutionAttribute<>("io.weir." + UUID.randomUUID());
+
+  private final Telemetry telemetry;
+  private final boolean showsKeys;
+
+  private S3Meter(Telemetry telemetry, boolean showsKeys) {
+    this.telemetry = Objects.requireNonNull(telemetry, "telemetry");
+    this.showsKeys = showsKeys;
+  }
+
+  /** Returns an interceptor from which no signature, credential or object key reaches an output. */
+  public static S3Meter of(Telemetry telemetry) {
+    return new S3Meter(telemetry, /* showsKeys= */ false);
+  }
+
+  /** Returns one whose ids hold the end of the object's key in place of the request id. */
+  public S3Meter withKeys() {
+    return new S3Meter(telemetry, /* showsKeys= */ true);
+  }
+
+  @Override
+  public void beforeExecution(Context.BeforeExecution context, ExecutionAttributes attributes) {
+    if ("S3".equalsIgnoreCase(attributes.getAttribute(SdkExecutionAttribute.SERVICE_NAME))) {
+      String operation = attributes.getAttribute(SdkExecutionAttribute.OPERATION_NAME);
+      String id = showsKeys ? withKey(operation, context.request()) : null;
+      attributes.putAttribute(EXECUTION, new Execution(this, operation, id));
+    }
+  }
+
+  private static @Nullable String withKey(String operation, SdkRequest request) {
+    int room = ListedTransfer.MAX_ID_LENGTH - operation.length() - 1;
+    return request
+        .getValueForField("Key", String.class)
+        .map(key -> operation + " " + key.substring(Math.max(0, key.length() - room)))
+        .orElse(null);
+  }
+
+  /** Of several meters on one client the last records, so that nothing counts twice. */
+  private Optional<Execution> execution(ExecutionAttributes attributes) {
+    return attributes.getOptionalAttribute(EXECUTION).filter(execution -> execution.owner == this);
+  }
+
+  private Optional<Execution> upload(ExecutionAttributes attributes) {
+    return execution(attributes).filter(execution -> UPLOADS.contains(execution.operation));
+  }
+
+  private Optional<Flow> download(ExecutionAttributes attributes) {
+    return execution(attributes).map(Execution::download);
+  }
+
+  @Override
+  public Optional<RequestBody> modifyHttpContent(
+      Context.ModifyHttpRequest context, ExecutionAttributes attributes) {
+    return context
+        .requestBody()
+        .map(body -> upload(attributes).map(to -> Uploads.metered(body, to)).orElse(body));
+  }
+
+  @Override
+  public Optional<AsyncRequestBody> modifyAsyncHttpContent(
+      Context.ModifyHttpRequest context, ExecutionAttributes attributes) {
+    return context
+        .asyncRequestBody()
+        .map(body -> upload(attributes).map(to -> Uploads.metered(body, to)).orElse(body));
+  }
+
+  @Override
+  public void beforeTransmission(
+      Context.BeforeTransmission context, ExecutionAttributes attributes) {
+    Execution execution = execution(attributes).orElse(null);
+    if (execution == null) {
+      return;
+    }
+    Transfer transfer = begin(context.httpRequest());
+    boolean first = execution.attempt(transfer);
+    if (attributes.getAttribute(SdkExecutionAttribute.CLIENT_TYPE) == ClientType.ASYNC) {
+      SilentEndings.cancelOnceForgotten(execution, transfer);
+      if (first) {
+        SilentEndings.timeOut(execution, context.request(), attributes);
+      }
+    }
+  }
+
+  private Transfer begin(SdkHttpRequest request) {
+    boolean reads = request.method() == SdkHttpMethod.GET || request.method() == SdkHttpMethod.HEAD;
+    try (Peer peer = telemetry.peer("s3", request.host() + ":" + request.port())) {
+      return telemetry.begin(peer, reads ? Direction.RX : Direction.TX);
+    }
+  }
+
+  @Override
+  public void afterTransmission(Context.AfterTransmission context, ExecutionAttributes attributes) {
+    execution(attributes)
+        .ifPresent(execution -> execution.answered(context.httpRequest(), context.httpResponse()));
+  }
+
+  @Override
+  public Optional<InputStream> modifyHttpResponseContent(
+      Context.ModifyHttpResponse context, ExecutionAttributes attributes) {
+    Optional<Flow> download = download(attributes);
+    return context
+        .responseBody()
+        .map(body -> download.<InputStream>map(to -> new MeteredStream(body, to)).orElse(body));
+  }
+
+  @Override
+  public Optional<Publisher<ByteBuffer>> modifyAsyncHttpResponseContent(
+      Context.ModifyHttpResponse context, ExecutionAttributes attributes) {
+    Optional<Flow> download = download(attributes);
+    if (download.isEmpty()) {
+      return context.responsePublisher();
+    }
+    return context
+        .responsePublisher()
+        .map(body -> reader -> body.subscribe(new MeteredSubscriber(reader, download.get())));
+  }
+
+  @Override
+  public void afterExecution(Context.AfterExecution context, ExecutionAttributes attributes) {
+    execution(attributes).ifPresent(Execution::succeeded);
+  }
+
+  @Override
+  public void onExecutionFailure(Context.FailedExecution context, ExecutionAttributes attributes) {
+    execution(attributes).ifPresent(execution -> execution.failed(context.exception()));
+  }
+}

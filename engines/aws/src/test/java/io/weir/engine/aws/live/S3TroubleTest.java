@@ -1,0 +1,269 @@
+package io.weir.engine.aws.live;
+
+import static io.weir.spi.Direction.RX;
+import static io.weir.spi.Direction.TX;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.concurrent.TimeUnit.MINUTES;
+import static java.util.concurrent.TimeUnit.SECONDS;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import com.sun.net.httpserver.HttpExchange;
+import com.sun.net.httpserver.HttpServer;
+import io.weir.core.Configuration;
+import io.weir.core.Telemetry;
+import io.weir.engine.aws.S3Meter;
+import io.weir.spi.Metrics;
+import io.weir.testing.Readings;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.io.UncheckedIOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.URI;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import software.amazon.awssdk.core.async.AsyncRequestBody;
+import software.amazon.awssdk.core.async.AsyncResponseTransformer;
+import software.amazon.awssdk.core.client.config.ClientOverrideConfiguration;
+import software.amazon.awssdk.core.sync.RequestBody;
+import software.amazon.awssdk.services.s3.S3AsyncClient;
+import software.amazon.awssdk.services.s3.S3Client;
+import software.amazon.awssdk.services.s3.model.GetObjectRequest;
+import software.amazon.awssdk.services.s3.model.PutObjectRequest;
+
+/** The real SDK against a server that the test plays, to throttle, freeze and hang up on cue. */
+@Timeout(value = 180, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
+class S3TroubleTest {
+  private static final int MORE_THAN_SOCKETS_HOLD = 24 << 20;
+  private static final GetObjectRequest GET =
+      GetObjectRequest.builder().bucket("test").key("k").build();
+  private static final PutObjectRequest PUT =
+      PutObjectRequest.builder().bucket("test").key("k").build();
+
+  private final Telemetry telemetry =
+      Telemetry.builder("s3").configuration(Configuration.of(Map.of())).start();
+  private final Readings readings = new Readings(telemetry);
+  private final BlockingQueue<HttpExchange> requests = new LinkedBlockingQueue<>();
+  private HttpServer server;
+  private URI endpoint;
+  private S3Client blocking;
+  private S3AsyncClient reactive;
+
+  @BeforeEach
+  void start() throws IOException {
+    server = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
+    server.createContext("/", requests::add);
+    server.start();
+    endpoint = URI.create("http://127.0.0.1:" + server.getAddress().getPort());
+    Consumer<ClientOverrideConfiguration.Builder> metered =
+        configuration -> configuration.addExecutionInterceptor(S3Meter.of(telemetry));
+    blocking = Clients.of(S3Client.builder(), endpoint).overrideConfiguration(metered).build();
+    reactive = Clients.asynchronous(endpoint).overrideConfiguration(metered).build();
+  }
+
+  @AfterEach
+  void stop() {
+    server.stop(0);
+    blocking.close();
+    reactive.close();
+    telemetry.close();
+  }
+
+  private CompletableFuture<?> get(boolean async, GetObjectRequest request) {
+    return async
+        ? reactive.getObject(request, AsyncResponseTransformer.toBytes())
+        : inThread(() -> blocking.getObjectAsBytes(request));
+  }
+
+  private CompletableFuture<?> put(boolean async, int size) {
+    return async
+        ? reactive.putObject(PUT, AsyncRequestBody.fromBytes(new byte[size]))
+        : inThread(() -> blocking.putObject(PUT, RequestBody.fromBytes(new byte[size])));
+  }
+
+  private static CompletableFuture<?> inThread(Supplier<?> call) {
+    return CompletableFuture.supplyAsync(call, task -> new Thread(task).start());
+  }
+
+  private static void answer(HttpExchange request, int status, String body) throws IOException {
+    try (request) {
+      request.getRequestBody().transferTo(OutputStream.nullOutputStream());
+      request.sendResponseHeaders(status, body.isEmpty() ? -1 : body.length());
+      request.getResponseBody().write(body.getBytes(UTF_8));
+    }
+  }
+
+  /** Sends the first 1,000 bytes of an object. */
+  private HttpExchange beginObject(int size) throws Exception {
+    HttpExchange request = requests.take();
+    request.sendResponseHeaders(200, size);
+    request.getResponseBody().write(new byte[1000]);
+    request.getResponseBody().flush();
+    return request;
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void eachRetryIsSeenAndSlowDownIsAThrottle(boolean async) throws Exception {
+    CompletableFuture<?> upload = put(async, 5000);
+    answer(requests.take(), 503, "<Error><Code>SlowDown</Code></Error>");
+    answer(requests.take(), 500, "<Error><Code>InternalError</Code></Error>");
+    answer(requests.take(), 200, "");
+    upload.join();
+
+    readings.awaitEnded(3);
+    assertThat(readings.failures()).isEqualTo(Map.of("throttled", 1L, "backend", 1L));
+    assertThat(readings.bytes(TX)).isEqualTo(5000);
+    assertThat(readings.sum(Metrics.PEER_FAILED_BYTES)).isEqualTo(10_000);
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void downloadFromAFrozenServerWaitsUntilItResumes(boolean async) throws Exception {
+    CompletableFuture<?> download = get(async, GET);
+    try (HttpExchange request = beginObject(3000)) {
+      await().atMost(1, MINUTES).until(() -> readings.awaitWaiting().bytes() == 1000);
+      request.getResponseBody().write(new byte[2000]);
+    }
+    download.join();
+
+    readings.awaitEnded(1);
+    assertThat(readings.bytes(RX)).isEqualTo(3000);
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void uploadToAFrozenServerWaitsUntilItResumes(boolean async) throws Exception {
+    CompletableFuture<?> upload = put(async, MORE_THAN_SOCKETS_HOLD);
+    HttpExchange request = requests.take();
+
+    assertThat(readings.awaitWaiting().id()).hasValue("PutObject");
+
+    answer(request, 200, "");
+    upload.join();
+    readings.awaitEnded(1);
+    assertThat(readings.bytes(TX)).isEqualTo(MORE_THAN_SOCKETS_HOLD);
+  }
+
+  @Test
+  void uploadThatWaitsForItsOwnSourceIsNotStuck() throws Exception {
+    var source = AsyncRequestBody.forBlockingOutputStream(200_000L);
+    CompletableFuture<?> upload = reactive.putObject(PUT, source);
+    try (OutputStream out = source.outputStream()) {
+      out.write(new byte[100_000]);
+      readings.awaitIdle();
+      out.write(new byte[100_000]);
+    }
+
+    answer(requests.take(), 200, "");
+    upload.join();
+    readings.awaitEnded(1);
+    assertThat(readings.bytes(TX)).isEqualTo(200_000);
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void connectionsThatBreakBeforeAndDuringTheBodyAreDisconnects(boolean async) throws Exception {
+    CompletableFuture<?> download = get(async, GET);
+    requests.take().close();
+    try (HttpExchange cut = beginObject(3000)) {
+      await().atMost(1, MINUTES).until(() -> readings.awaitWaiting().bytes() == 1000);
+    }
+    answer(requests.take(), 200, "whole");
+    download.join();
+
+    readings.awaitEnded(3);
+    assertThat(readings.failures()).isEqualTo(Map.of("remote_disconnect", 2L));
+    assertThat(readings.sum(Metrics.PEER_FAILED_BYTES)).isEqualTo(1000);
+    assertThat(readings.bytes(RX)).isEqualTo(5);
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void callThatRunsOutOfTimeIsATimeout(boolean async) throws Exception {
+    warmUp(async);
+    Duration limit = Duration.ofSeconds(2);
+    CompletableFuture<?> late =
+        get(async, GET.copy(r -> r.overrideConfiguration(c -> c.apiCallTimeout(limit))));
+
+    assertThat(late).failsWithin(1, MINUTES);
+    readings.awaitEnded(2);
+    assertThat(readings.failures()).isEqualTo(Map.of("timeout", 1L));
+  }
+
+  /** Loading the SDK must not use up a call's time. */
+  private void warmUp(boolean async) throws Exception {
+    CompletableFuture<?> first = get(async, GET);
+    answer(requests.take(), 200, "whole");
+    first.join();
+  }
+
+  @Test
+  void timeLimitOfAnAsynchronousClientIsKeptToo() throws Exception {
+    warmUp(true);
+    try (S3AsyncClient limited =
+        Clients.asynchronous(endpoint)
+            .overrideConfiguration(
+                c ->
+                    c.apiCallTimeout(Duration.ofSeconds(2))
+                        .addExecutionInterceptor(S3Meter.of(telemetry)))
+            .build()) {
+      assertThat(limited.getObject(GET, AsyncResponseTransformer.toBytes()))
+          .failsWithin(1, MINUTES);
+    }
+
+    readings.awaitEnded(2);
+    assertThat(readings.failures()).isEqualTo(Map.of("timeout", 1L));
+  }
+
+  @Test
+  void abortDropsTheConnectionAndCancels() throws Exception {
+    CompletableFuture<?> aborted =
+        inThread(
+            () -> {
+              try (var body = blocking.getObject(GET)) {
+                body.abort(); // Without it, closing waits for the rest.
+                return body;
+              } catch (IOException e) {
+                throw new UncheckedIOException(e);
+              }
+            });
+    beginObject(3000);
+
+    assertThat(aborted).succeedsWithin(20, SECONDS);
+    readings.awaitEnded(1);
+    assertThat(readings.failures()).isEqualTo(Map.of("canceled", 1L));
+  }
+
+  @Test
+  void futureThatIsCanceledDoesNotStayStuck() throws Exception {
+    List<CompletableFuture<?>> held = new ArrayList<>(List.of(get(true, GET)));
+    requests.take();
+
+    held.remove(0).cancel(true);
+
+    await()
+        .atMost(1, MINUTES)
+        .until(
+            () -> {
+              System.gc();
+              return readings.sum(Metrics.PEER_IN_FLIGHT) == 0;
+            });
+    readings.awaitEnded(1);
+    assertThat(readings.failures()).isEqualTo(Map.of("canceled", 1L));
+  }
+}

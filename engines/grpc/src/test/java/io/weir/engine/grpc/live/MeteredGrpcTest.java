@@ -1,0 +1,380 @@
+package io.weir.engine.grpc.live;
+
+import static io.weir.spi.Direction.RX;
+import static io.weir.spi.Direction.TX;
+import static io.weir.spi.ListedTransfer.State.DONE;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.MINUTES;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import io.grpc.CallOptions;
+import io.grpc.ClientCall;
+import io.grpc.ManagedChannel;
+import io.grpc.ManagedChannelBuilder;
+import io.grpc.Metadata;
+import io.grpc.MethodDescriptor;
+import io.grpc.MethodDescriptor.MethodType;
+import io.grpc.Server;
+import io.grpc.ServerCall;
+import io.grpc.ServerServiceDefinition;
+import io.grpc.Status;
+import io.grpc.netty.NettyServerBuilder;
+import io.weir.core.Telemetry;
+import io.weir.engine.grpc.MeteredGrpc;
+import io.weir.spi.ListedTransfer;
+import io.weir.spi.Metrics;
+import io.weir.testing.Manual;
+import io.weir.testing.Readings;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.LinkedBlockingQueue;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** Real gRPC on loopback. Each test plays both ends of its calls, step by step. */
+@Timeout(180)
+class MeteredGrpcTest {
+  private static final int MORE_THAN_A_WINDOW = 16;
+  private static final byte[] MEBIBYTE = new byte[1 << 20];
+
+  private final Telemetry clientAgent = Rig.agent("client");
+  private final Telemetry serverAgent = Rig.agent("server");
+  private final Readings near = new Readings(clientAgent);
+  private final Readings far = new Readings(serverAgent);
+  private final BlockingQueue<Served> accepted = new LinkedBlockingQueue<>();
+  private Server server;
+  private ManagedChannel channel;
+
+  /** A call as the server has it. */
+  private static final class Served extends ServerCall.Listener<byte[]> {
+    final ServerCall<byte[], byte[]> call;
+    final CompletableFuture<Void> halfClosed = new CompletableFuture<>();
+
+    Served(ServerCall<byte[], byte[]> call) {
+      this.call = call;
+    }
+
+    @Override
+    public void onHalfClose() {
+      halfClosed.complete(null);
+    }
+
+    void readAll() {
+      call.request(Integer.MAX_VALUE);
+      halfClosed.orTimeout(1, MINUTES).join();
+    }
+
+    void send(int count, byte[] message) {
+      call.sendHeaders(new Metadata());
+      for (int i = 0; i < count; i++) {
+        call.sendMessage(message);
+      }
+    }
+
+    void close(Status status) {
+      call.close(status, new Metadata());
+    }
+  }
+
+  /** A call as the client has it. */
+  private final class Caller extends ClientCall.Listener<byte[]> {
+    final ClientCall<byte[], byte[]> call;
+    final CompletableFuture<Status> closed = new CompletableFuture<>();
+
+    Caller(MethodType type) {
+      this(method(type), CallOptions.DEFAULT, new Metadata());
+    }
+
+    Caller(MethodDescriptor<byte[], byte[]> method, CallOptions options, Metadata headers) {
+      call = channel.newCall(method, options);
+      call.start(this, headers);
+    }
+
+    @Override
+    public void onClose(Status status, Metadata trailers) {
+      closed.complete(status);
+    }
+
+    Caller sendAll(int count, byte[] message) {
+      for (int i = 0; i < count; i++) {
+        call.sendMessage(message);
+      }
+      call.halfClose();
+      return this;
+    }
+
+    Status.Code readAll() {
+      call.request(Integer.MAX_VALUE);
+      return closed.orTimeout(1, MINUTES).join().getCode();
+    }
+  }
+
+  private static MethodDescriptor<byte[], byte[]> method(MethodType type) {
+    return Rig.method(type, "test.Store/" + type);
+  }
+
+  @BeforeEach
+  void start() throws IOException {
+    var service = ServerServiceDefinition.builder("test.Store");
+    for (MethodType type : MethodType.values()) {
+      service.addMethod(
+          method(type),
+          (call, headers) -> {
+            var served = new Served(call);
+            accepted.add(served);
+            return served;
+          });
+    }
+    var address = new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
+    serve(address, service.build(), serverAgent);
+    connect("127.0.0.1:" + server.getPort(), clientAgent);
+  }
+
+  private void serve(
+      InetSocketAddress address, ServerServiceDefinition service, Telemetry telemetry)
+      throws IOException {
+    var serverBuilder = NettyServerBuilder.forAddress(address).addService(service);
+    server = MeteredGrpc.server(serverBuilder, telemetry).build().start();
+  }
+
+  private void connect(String target, Telemetry telemetry) {
+    var channelBuilder = ManagedChannelBuilder.forTarget(target).usePlaintext();
+    channel = channelBuilder.intercept(MeteredGrpc.client(telemetry)).build();
+  }
+
+  @AfterEach
+  void stop() throws InterruptedException {
+    try (clientAgent;
+        serverAgent) {
+      channel.shutdownNow().awaitTermination(1, MINUTES);
+      server.shutdownNow().awaitTermination();
+    }
+  }
+
+  @Test
+  void theseTestsStartAsTheManualSays() throws IOException {
+    Manual.assertRuns(getClass(), "docs/engines.md", "gRPC");
+  }
+
+  @ParameterizedTest
+  @EnumSource(mode = EnumSource.Mode.EXCLUDE, names = "UNKNOWN")
+  void callIsTimedOnceWithTheBytesOfItsMessagesBothWays(MethodType type) throws Exception {
+    int requests = type.clientSendsOneMessage() ? 1 : 3;
+    int responses = type.serverSendsOneMessage() ? 1 : 5;
+    Caller caller = new Caller(type).sendAll(requests, new byte[100_003]);
+    Served served = accepted.take();
+    served.readAll();
+    served.send(responses, new byte[70_001]);
+    served.close(Status.OK);
+
+    assertThat(caller.readAll()).isEqualTo(Status.Code.OK);
+    for (Readings end : List.of(near, far)) {
+      end.awaitEnded(1);
+      assertThat(end.bytes(end.equals(near) ? TX : RX)).isEqualTo(requests * 100_003L);
+      assertThat(end.bytes(end.equals(near) ? RX : TX)).isEqualTo(responses * 70_001L);
+      assertThat(end.sum(Metrics.XFER_TIME_HISTOGRAM)).isEqualTo(1);
+      ListedTransfer call = end.listed(DONE).get(0);
+      assertThat(List.of(call.backend(), call.peer(), call.id().get()))
+          .containsExactly("grpc", "127.0.0.1", "test.Store/" + type);
+    }
+  }
+
+  @Test
+  void compressedMessageCountsItsBytesOnTheWire() throws Exception {
+    CallOptions gzip = CallOptions.DEFAULT.withCompression("gzip");
+    new Caller(method(MethodType.BIDI_STREAMING), gzip, new Metadata())
+        .sendAll(1, MEBIBYTE)
+        .call
+        .request(1);
+    Served served = accepted.take();
+    served.readAll();
+    served.close(Status.OK);
+
+    near.awaitEnded(1);
+    far.awaitEnded(1);
+    assertThat(near.bytes(TX)).isEqualTo(far.bytes(RX)).isBetween(1000L, 2000L);
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "DEADLINE_EXCEEDED, timeout",
+    "RESOURCE_EXHAUSTED, throttled",
+    "UNAVAILABLE, remote_disconnect",
+    "PERMISSION_DENIED, not_allowed",
+    "CANCELLED, canceled"
+  })
+  void statusIsTheCauseAtBothEnds(Status.Code code, String cause) throws Exception {
+    Caller caller = new Caller(MethodType.SERVER_STREAMING).sendAll(1, new byte[1]);
+    Served served = accepted.take();
+    served.readAll();
+    served.send(1, new byte[999]);
+    served.close(code.toStatus());
+
+    assertThat(caller.readAll()).isEqualTo(code);
+    far.awaitEnded(1);
+    assertThat(List.of(near.failures(), far.failures())).containsOnly(Map.of(cause, 1L));
+    assertThat(far.sum(Metrics.PEER_FAILED_BYTES)).isEqualTo(1000);
+  }
+
+  @Test
+  void deadlineThatPassesIsATimeout() {
+    CallOptions soon = CallOptions.DEFAULT.withDeadlineAfter(300, MILLISECONDS);
+    Caller caller = new Caller(method(MethodType.UNARY), soon, new Metadata());
+
+    assertThat(caller.readAll()).isEqualTo(Status.Code.DEADLINE_EXCEEDED);
+    near.awaitEnded(1);
+    assertThat(near.failures()).isEqualTo(Map.of("timeout", 1L));
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01, 0af7651916cd43dd8448eb211c80319c",
+    "00-0af7651916cd43dd8448eb211c80319c,",
+    "00-not-hexadecimal-but-long-enough-to-be-one-of-them-0001,"
+  })
+  void traceComesFromTraceparent(String header, String trace) throws Exception {
+    var headers = new Metadata();
+    headers.put(Metadata.Key.of("traceparent", Metadata.ASCII_STRING_MARSHALLER), header);
+    Caller caller = new Caller(method(MethodType.BIDI_STREAMING), CallOptions.DEFAULT, headers);
+    accepted.take().close(Status.OK);
+    caller.readAll();
+
+    for (Readings end : List.of(near, far)) {
+      end.awaitEnded(1);
+      ListedTransfer call = end.listed(DONE).get(0);
+      assertThat(call.traceId().orElse(null)).isEqualTo(trace);
+      assertThat(call.spanId().orElse(null)).isEqualTo(trace == null ? null : "b7ad6b7169203331");
+    }
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"UNARY", "CLIENT_STREAMING"})
+  void handlerThatDoesNotAnswerIsTheServersFaultAlone(MethodType type) throws Exception {
+    Caller caller = new Caller(type).sendAll(1, new byte[1]);
+    Served served = accepted.take();
+    served.readAll();
+
+    assertThat(near.awaitWaiting().id()).hasValue("test.Store/" + type);
+    far.awaitIdle();
+
+    served.send(1, new byte[1]);
+    served.close(Status.OK);
+    caller.readAll();
+    near.awaitEnded(1);
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"SERVER_STREAMING", "BIDI_STREAMING"})
+  void streamWithNothingToSayIsNotStuck(MethodType type) throws Exception {
+    Caller caller = new Caller(type).sendAll(1, MEBIBYTE);
+    caller.call.request(Integer.MAX_VALUE);
+    Served served = accepted.take();
+    served.readAll();
+    near.awaitIdle();
+    far.awaitIdle();
+
+    served.send(2, MEBIBYTE);
+    await().atMost(1, MINUTES).until(() -> near.awaitIdle().bytes() == 3L * MEBIBYTE.length);
+    far.awaitIdle();
+  }
+
+  @Test
+  void serverThatStopsReadingKeepsTheClientWaitingUntilItResumes() throws Exception {
+    var caller = new Caller(MethodType.BIDI_STREAMING);
+    Served served = accepted.take();
+    for (int i = 0; i < MORE_THAN_A_WINDOW; i++) {
+      caller.call.sendMessage(MEBIBYTE);
+    }
+
+    assertThat(near.awaitWaiting().peer()).isEqualTo("127.0.0.1");
+    far.awaitIdle();
+
+    served.call.request(Integer.MAX_VALUE);
+    near.awaitIdle();
+  }
+
+  @Test
+  void clientThatStopsReadingKeepsTheServerWaitingUntilItResumes() throws Exception {
+    Caller caller = new Caller(MethodType.SERVER_STREAMING).sendAll(1, new byte[1]);
+    Served served = accepted.take();
+    served.send(MORE_THAN_A_WINDOW, MEBIBYTE);
+
+    assertThat(far.awaitWaiting().direction()).isEqualTo(TX);
+    near.awaitIdle();
+
+    caller.call.request(Integer.MAX_VALUE);
+    far.awaitIdle();
+  }
+
+  @Test
+  void serverThatNeverGreetsIsWaitedForAndOneThatRefusesFails() throws Exception {
+    channel.shutdownNow();
+    try (var silent = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+      connect("127.0.0.1:" + silent.getLocalPort(), clientAgent);
+      var caller = new Caller(MethodType.BIDI_STREAMING);
+      try (Socket unanswered = silent.accept()) {
+        assertThat(near.awaitWaiting().peer()).isEqualTo("127.0.0.1");
+      }
+      assertThat(caller.readAll()).isEqualTo(Status.Code.UNAVAILABLE);
+    }
+    assertThat(new Caller(MethodType.UNARY).readAll()).isEqualTo(Status.Code.UNAVAILABLE);
+
+    near.awaitEnded(2);
+    assertThat(near.failures()).isEqualTo(Map.of("remote_disconnect", 2L));
+  }
+
+  @Test
+  void eachAttemptOfARetriedCallIsSeen() throws Exception {
+    Map<String, ?> policy =
+        Map.of(
+            "maxAttempts",
+            2.0,
+            "initialBackoff",
+            "0.01s",
+            "maxBackoff",
+            "0.01s",
+            "backoffMultiplier",
+            1.0,
+            "retryableStatusCodes",
+            List.of("RESOURCE_EXHAUSTED"));
+    Map<String, ?> everyMethod = Map.of("name", List.of(Map.of()), "retryPolicy", policy);
+    channel.shutdownNow();
+    channel =
+        ManagedChannelBuilder.forAddress("127.0.0.1", server.getPort())
+            .defaultServiceConfig(Map.of("methodConfig", List.of(everyMethod)))
+            .intercept(MeteredGrpc.client(clientAgent))
+            .usePlaintext()
+            .build();
+    Caller caller = new Caller(MethodType.SERVER_STREAMING).sendAll(1, new byte[7]);
+    accepted.take().close(Status.RESOURCE_EXHAUSTED);
+    accepted.take().close(Status.OK);
+
+    assertThat(caller.readAll()).isEqualTo(Status.Code.OK);
+    near.awaitEnded(2);
+    assertThat(near.failures()).isEqualTo(Map.of("throttled", 1L));
+  }
+
+  @Test
+  void methodThatTheServerLacksIsNotSupported() {
+    var unknown = Rig.method(MethodType.UNARY, "a".repeat(100) + "/Missing");
+
+    new Caller(unknown, CallOptions.DEFAULT, new Metadata()).sendAll(1, new byte[1]).readAll();
+
+    assertThat(near.failures()).isEqualTo(Map.of("not_supported", 1L));
+    assertThat(near.listed(ListedTransfer.State.FAILED).get(0).id().get()).endsWith("/Missing");
+    await().atMost(1, MINUTES).until(() -> far.sum(Metrics.ERRORS) == 1);
+  }
+}

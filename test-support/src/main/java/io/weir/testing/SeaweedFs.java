@@ -1,0 +1,95 @@
+package io.weir.testing;
+
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.URI;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+
+/** A real S3 server, on loopback and with its telemetry off. It checks signatures. */
+public final class SeaweedFs implements AutoCloseable {
+  /** The only access key that it knows. */
+  public static final String ACCESS_KEY = "TESTACCESSKEY";
+
+  /** That key's secret. */
+  public static final String SECRET_KEY = "test-secret-key";
+
+  private final Child child;
+  private final URI endpoint;
+  private final List<Path> sockets;
+
+  private SeaweedFs(Child child, URI endpoint, List<Path> sockets) {
+    this.sockets = sockets;
+    this.child = child;
+    this.endpoint = endpoint;
+  }
+
+  /** Starts one that keeps its data in a folder, and waits until it listens. */
+  public static SeaweedFs start(Path folder) throws IOException {
+    Files.writeString(
+        folder.resolve("s3.json"),
+        """
+        {"identities": [{"name": "test", "actions": ["Admin"],
+          "credentials": [{"accessKey": "%s", "secretKey": "%s"}]}]}
+        """
+            .formatted(ACCESS_KEY, SECRET_KEY));
+    ProcessBuilder command =
+        Child.command(
+            Tool.SEAWEEDFS.require().toString(),
+            "server",
+            "-dir=.",
+            "-ip=127.0.0.1",
+            "-ip.bind=127.0.0.1",
+            "-master.telemetry=false",
+            "-master.electionTimeout=1s",
+            "-master.volumeSizeLimitMB=256",
+            "-volume.max=32",
+            "-volume.minFreeSpace=0",
+            "-filer.localSocket=filer.sock",
+            "-s3",
+            "-s3.config=s3.json",
+            "-s3.localSocket=s3.sock",
+            "-s3.port.iceberg=0");
+    // It cannot be given port 0. Holding each port until all are chosen keeps them distinct.
+    List<ServerSocket> ports = new ArrayList<>();
+    List<Path> sockets = new ArrayList<>();
+    for (String part : List.of("s3", "master", "volume", "filer")) {
+      for (String flag : List.of(".port=", ".port.grpc=")) {
+        var port = new ServerSocket(0, 1, InetAddress.getLoopbackAddress());
+        ports.add(port);
+        command.command().add("-" + part + flag + port.getLocalPort());
+      }
+      int grpc = ports.get(ports.size() - 1).getLocalPort();
+      sockets.add(
+          Path.of("/tmp/seaweedfs-" + part + "-grpc-" + grpc + ".sock")); // No flag moves it.
+    }
+    for (ServerSocket port : ports) {
+      port.close();
+    }
+    URI endpoint = URI.create("http://127.0.0.1:" + ports.get(0).getLocalPort());
+    var server = new SeaweedFs(Child.start(command.directory(folder.toFile())), endpoint, sockets);
+    try {
+      server.child.awaitOutput("Start Seaweed S3 API Server");
+    } catch (RuntimeException | AssertionError e) {
+      server.close();
+      throw e;
+    }
+    return server;
+  }
+
+  /** Returns its S3 endpoint, which takes buckets in the path. */
+  public URI endpoint() {
+    return endpoint;
+  }
+
+  @Override
+  public void close() throws IOException {
+    child.close();
+    for (Path socket : sockets) {
+      Files.deleteIfExists(socket);
+    }
+  }
+}
