@@ -12,7 +12,7 @@ import java.util.Locale;
  * the two take turns in short rounds, and each round gives a ratio of its own.
  */
 final class OnAndOff {
-  private static final int CALLS = 20;
+  private static final int CALLS = 5;
 
   private OnAndOff() {}
 

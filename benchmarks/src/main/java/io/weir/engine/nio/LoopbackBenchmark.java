@@ -93,7 +93,11 @@ public class LoopbackBenchmark {
 
   @Benchmark
   public long clocksAlone() {
-    return System.nanoTime() - System.nanoTime() + System.nanoTime() - System.nanoTime();
+    long sum = 0;
+    for (int read = 0; read < 4; read++) {
+      sum += System.nanoTime();
+    }
+    return sum;
   }
 
   private void move(WritableByteChannel channel) throws IOException {
