@@ -99,7 +99,7 @@ public final class CoreSettings {
               "plugin.watch",
               false,
               "Whether exporters start, are replaced and stop as their jars come, change and go in"
-                  + " plugin.dir."));
+                  + " plugin.dir or the command's plugins folder."));
   public static final Setting<Integer> LANE_CAPACITY =
       declare(
           Setting.integer(

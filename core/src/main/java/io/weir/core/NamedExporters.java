@@ -15,6 +15,7 @@ import io.weir.spi.Setting;
 import io.weir.spi.SettingException;
 import io.weir.spi.Text;
 import java.lang.System.Logger.Level;
+import java.lang.ref.WeakReference;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -60,6 +61,10 @@ final class NamedExporters implements PluginWatcher.Client {
   private final List<Slot> slots = new CopyOnWriteArrayList<>();
   private final AtomicReference<@Nullable Plugins> found = new AtomicReference<>();
 
+  // That of the thread that starts the agent, since later searches run on the watcher's.
+  private final WeakReference<@Nullable ClassLoader> context =
+      new WeakReference<>(Thread.currentThread().getContextClassLoader());
+
   // The watcher's.
   private final List<Change> changes = new ArrayList<>();
 
@@ -85,7 +90,7 @@ final class NamedExporters implements PluginWatcher.Client {
             .filter(name -> !name.equals(NOP))
             .distinct()
             .toList();
-    List<Path> folders = watched ? settings.get(CoreSettings.PLUGIN_DIR) : List.of();
+    List<Path> folders = watched ? Plugins.folders(configuration, settings) : List.of();
     if (watched && folders.isEmpty()) {
       settings.mistake("plugin.watch has nothing to watch. Set plugin.dir to a folder of plugins.");
     }
@@ -112,7 +117,7 @@ final class NamedExporters implements PluginWatcher.Client {
 
   /** Finds the plugins, and keeps their loaders until the next search has found them too. */
   private Plugins search() {
-    Plugins plugins = Plugins.find(configuration, settings, watched);
+    Plugins plugins = Plugins.find(configuration, settings, context.get(), watched);
     Plugins earlier = found.getAndSet(plugins);
     if (earlier != null) {
       earlier.problems().stream()
@@ -145,7 +150,7 @@ final class NamedExporters implements PluginWatcher.Client {
     SettingException failure = missing(name, found.get());
     return new ExporterThread(
         Text.printable(name),
-        context -> {
+        unused -> {
           throw failure;
         },
         getClass().getClassLoader(),

@@ -25,6 +25,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The exporters that can be found: on the class path first, then in each plugin folder. A bad
@@ -54,7 +55,12 @@ public final class Plugins {
    *     given in code that nothing declares
    */
   public static Plugins find(Configuration configuration) {
-    Plugins plugins = find(configuration, configuration, /* watched= */ false);
+    Plugins plugins =
+        find(
+            configuration,
+            configuration,
+            Thread.currentThread().getContextClassLoader(),
+            /* watched= */ false);
     List<GivenValue> inCode =
         configuration.sources().values().stream()
             .filter(v -> v.source() == GivenValue.Source.CODE)
@@ -65,21 +71,27 @@ public final class Plugins {
     return plugins;
   }
 
-  /** If watched, those of {@code plugin.dir} are loaded from copies, until {@link #release}. */
-  static Plugins find(Configuration configuration, Settings settings, boolean watched) {
+  /** If watched, those in folders are loaded from copies, until {@link #release}. */
+  static Plugins find(
+      Configuration configuration,
+      Settings settings,
+      @Nullable ClassLoader context,
+      boolean watched) {
     var plugins = new Plugins(settings.get(CoreSettings.START_TIMEOUT));
     ClassLoader own = Plugins.class.getClassLoader();
-    ClassLoader context = Thread.currentThread().getContextClassLoader();
     ClassLoader chosen = configuration.classLoader().orElse(context == null ? own : context);
     plugins.search(chosen, CLASS_PATH);
     if (configuration.classLoader().isEmpty() && chosen != own) {
       plugins.search(own, CLASS_PATH);
     }
-    configuration
-        .pluginFolders()
-        .forEach(folder -> plugins.searchFolder(folder, /* copied= */ false));
-    settings.get(CoreSettings.PLUGIN_DIR).forEach(folder -> plugins.searchFolder(folder, watched));
+    folders(configuration, settings).forEach(folder -> plugins.searchFolder(folder, watched));
     return plugins;
+  }
+
+  static List<Path> folders(Configuration configuration, Settings settings) {
+    var folders = new ArrayList<>(configuration.pluginFolders());
+    folders.addAll(settings.get(CoreSettings.PLUGIN_DIR));
+    return folders;
   }
 
   /** Returns the plugins, by name. */

@@ -4,6 +4,7 @@ import static io.weir.spi.Direction.TX;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.weir.core.internal.host.Deadline;
 import io.weir.core.internal.host.PluginWatcher;
 import io.weir.spi.ExporterProvider;
 import io.weir.spi.Metrics;
@@ -11,10 +12,12 @@ import io.weir.testing.Logs;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.lang.ref.Reference;
+import java.net.URL;
 import java.net.URLClassLoader;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -163,6 +166,51 @@ public class PluginWatchTest {
 
       assertThat(LIFE).endsWith("close 1", "close 1", "open 2", "open 2");
       assertThat(List.of(one, other)).allMatch(agent -> agent.status().problems().isEmpty());
+    }
+  }
+
+  @Test
+  void exporterOfTheApplicationsOwnLoaderOutlivesAChangeInTheFolder(@TempDir Path application)
+      throws IOException {
+    URL[] jars = {Files.write(application.resolve("app.jar"), jar("1")).toUri().toURL()};
+    Thread thread = Thread.currentThread();
+    ClassLoader before = thread.getContextClassLoader();
+    try (var own = new URLClassLoader(jars, before)) {
+      thread.setContextClassLoader(own);
+      try (Telemetry telemetry = start()) {
+        thread.setContextClassLoader(before);
+        Files.createDirectory(folder.resolve("unrelated"));
+        settle();
+
+        assertThat(LIFE).containsExactly("open 1");
+        assertThat(telemetry.status().problems()).isEmpty();
+      }
+    } finally {
+      thread.setContextClassLoader(before);
+    }
+  }
+
+  @Test
+  void changeThatAFullHeapCutsShortIsMadeAgain() throws IOException {
+    var tries = new AtomicLong();
+    var client =
+        new PluginWatcher.Client() {
+          @Override
+          public void stopChanged() {}
+
+          @Override
+          public void startChanged() {
+            if (tries.incrementAndGet() == 1) {
+              throw new OutOfMemoryError();
+            }
+          }
+        };
+    PluginWatcher.add(client, List.of(folder), List.of());
+    try {
+      Files.createDirectory(folder.resolve("arrived"));
+      Agents.eventually().until(() -> tries.get() == 2);
+    } finally {
+      PluginWatcher.remove(client, Deadline.after(Duration.ofMinutes(1)));
     }
   }
 

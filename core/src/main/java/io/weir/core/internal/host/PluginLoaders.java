@@ -64,7 +64,7 @@ public final class PluginLoaders {
     try {
       List<Path> copies = new ArrayList<>();
       for (Path jar : files.jars()) {
-        copies.add(Files.copy(jar, folder.resolve(PluginFiles.nameOf(jar))));
+        copies.add(Files.copy(jar, folder.resolve(jar.getFileName())));
       }
       PluginLoader loader = load(files.plugin(), copies);
       COPIES.put(loader, new Copy(folder));

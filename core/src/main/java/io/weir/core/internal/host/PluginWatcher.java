@@ -123,7 +123,7 @@ public final class PluginWatcher {
     CHANGING.lock();
     try {
       Map<Path, List<PluginFiles>> looks = new HashMap<>();
-      List<Client> due = new ArrayList<>();
+      Map<Client, Watch> due = new HashMap<>();
       WATCHES.forEach(
           (client, watch) -> {
             List<PluginFiles> found = new ArrayList<>();
@@ -131,16 +131,17 @@ public final class PluginWatcher {
               found.addAll(looks.computeIfAbsent(folder, unused -> look(folder, watch.current)));
             }
             if (found.equals(watch.seen) && !found.equals(watch.current)) {
-              watch.current = found;
-              due.add(client);
+              due.put(client, watch);
             }
             watch.seen = found;
           });
       try {
-        due.forEach(Client::stopChanged);
+        due.keySet().forEach(Client::stopChanged);
       } finally {
-        due.forEach(Client::startChanged);
+        due.keySet().forEach(Client::startChanged);
       }
+      // Only now, so that a change that a full heap cut short is made again.
+      due.values().forEach(watch -> watch.current = watch.seen);
     } finally {
       CHANGING.unlock();
     }
