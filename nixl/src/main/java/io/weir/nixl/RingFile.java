@@ -62,9 +62,10 @@ final class RingFile implements Closeable {
   /**
    * Starts an empty ring, in place of any ring that an earlier run left there.
    *
+   * @param resume whether to go on with that ring instead, if it is sound and of this size
    * @return empty if another of our writers has the file
    */
-  static Optional<RingFile> claim(Path path, int capacity) throws IOException {
+  static Optional<RingFile> claim(Path path, int capacity, boolean resume) throws IOException {
     try {
       Files.createFile(path);
     } catch (FileAlreadyExistsException earlierRun) {
@@ -84,7 +85,7 @@ final class RingFile implements Closeable {
     boolean started = false;
     try {
       file = new RingFile(path, capacity, lock, identity);
-      started = file.start();
+      started = file.start(resume);
     } finally {
       if (!started && file != null) {
         file.close();
@@ -92,11 +93,11 @@ final class RingFile implements Closeable {
         lock.close();
       }
     }
-    return started ? Optional.of(file) : claim(path, capacity);
+    return started ? Optional.of(file) : claim(path, capacity, resume);
   }
 
   /** Returns false if the name must be claimed again. */
-  private boolean start() throws IOException {
+  private boolean start(boolean resume) throws IOException {
     if (!Objects.equals(identity, NixlFiles.requireRegular(path).fileKey())) {
       return false;
     }
@@ -108,6 +109,13 @@ final class RingFile implements Closeable {
       // Were it resized in place, a reader that has it mapped would crash or misread.
       Files.delete(path);
       return false;
+    }
+    if (resume && size > 0) {
+      writeIndex = header.getLong(RingLayout.WRITE_INDEX);
+      if (writeIndex >= 0 && writeIndex < capacity && inspect() == Condition.INTACT) {
+        return true;
+      }
+      writeIndex = 0;
     }
     try {
       clear(/* isNew= */ size == 0);

@@ -39,6 +39,7 @@ public final class RingWriter implements Closeable {
 
   private @Nullable RingFile file;
   private int namesakes;
+  private boolean resuming;
 
   /** Events that the ring neither holds nor reports. */
   private long dropped;
@@ -62,11 +63,27 @@ public final class RingWriter implements Closeable {
    */
   public static RingWriter create(
       Path folder, String agentName, int capacity, Consumer<String> warnings) throws IOException {
+    return open(folder, agentName, capacity, warnings, /* resume= */ false);
+  }
+
+  /**
+   * As {@link #create}, but goes on with the ring that this agent closed, unread events and all.
+   */
+  public static RingWriter resume(
+      Path folder, String agentName, int capacity, Consumer<String> warnings) throws IOException {
+    return open(folder, agentName, capacity, warnings, /* resume= */ true);
+  }
+
+  private static RingWriter open(
+      Path folder, String agentName, int capacity, Consumer<String> warnings, boolean resume)
+      throws IOException {
     if (!isCapacity(capacity)) {
       throw new IllegalArgumentException("A ring cannot have " + capacity + " slots");
     }
     var writer = new RingWriter(folder, agentName, capacity, warnings);
+    writer.resuming = resume;
     writer.intactFile();
+    writer.resuming = false;
     return writer;
   }
 
@@ -205,7 +222,7 @@ public final class RingWriter implements Closeable {
 
   private RingFile claim() throws IOException {
     for (; namesakes < MAX_NAMESAKES; namesakes++) {
-      RingFile claimed = RingFile.claim(path(), capacity).orElse(null);
+      RingFile claimed = RingFile.claim(path(), capacity, resuming).orElse(null);
       if (claimed != null) {
         if (namesakes > 0) {
           warnings.accept(

@@ -61,8 +61,11 @@ public final class BufferProvider implements ExporterProvider {
           "buffer needs a folder for its ring. Set dir (WEIR_DIR or NIXL_TELEMETRY_DIR).");
     }
     int size = context.settings().get(SIZE);
+    String agent = context.agentName().get();
     return new Buffer(
-        RingWriter.create(folder.get(), context.agentName().get(), size, context::warn));
+        context.alreadyExported().isPresent()
+            ? RingWriter.resume(folder.get(), agent, size, context::warn)
+            : RingWriter.create(folder.get(), agent, size, context::warn));
   }
 
   private static int capacity(String text) {

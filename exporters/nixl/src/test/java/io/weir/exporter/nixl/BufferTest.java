@@ -13,15 +13,19 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.weir.exporter.nixl.MappedRing.Event;
 import io.weir.spi.Exporter;
+import io.weir.spi.ExporterContext;
 import io.weir.spi.SettingException;
 import io.weir.testing.Project;
 import io.weir.testkit.FakeAgent;
 import io.weir.testkit.FakeContext;
 import java.io.IOException;
+import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.Proxy;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Optional;
 import java.util.Random;
 import java.util.concurrent.FutureTask;
 import org.junit.jupiter.api.Test;
@@ -81,6 +85,28 @@ final class BufferTest {
       assertThat(ring.drain()).containsExactly(new Event(EVENTS_DROPPED, 4));
     }
     assertThat(context.warnings()).singleElement().asString().contains("full", "buffer.size");
+  }
+
+  @Test
+  void replacementKeepsTheEventsThatNobodyHasRead() throws Exception {
+    try (Exporter buffer = start("")) {
+      buffer.events(agent.event(MEMORY_REGISTERED, 1).events());
+    }
+    InvocationHandler replacing =
+        (proxy, method, arguments) ->
+            method.getName().equals("alreadyExported")
+                ? Optional.of(agent.snapshot())
+                : method.invoke(context, arguments);
+    Class<?>[] type = {ExporterContext.class};
+    var later =
+        (ExporterContext) Proxy.newProxyInstance(getClass().getClassLoader(), type, replacing);
+
+    try (Exporter buffer = new BufferProvider().create(later)) {
+      buffer.events(agent.event(MEMORY_REGISTERED, 2).events());
+    }
+
+    assertThat(new MappedRing(folder.resolve("a")).drain())
+        .containsExactly(new Event(MEMORY_REGISTERED, 1), new Event(MEMORY_REGISTERED, 2));
   }
 
   @Test
