@@ -2,6 +2,7 @@ package io.weir.cli.top;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import io.weir.spi.Problems;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -58,8 +59,10 @@ final class Poller implements AutoCloseable {
           answeredNanos = answer.nanos();
           sources.set(index, endpoint.source(history, answer, Endpoint.TIMEOUT));
         } catch (IOException e) {
-          long silent = NANOSECONDS.toSeconds(System.nanoTime() - answeredNanos);
-          sources.set(index, sources.get(index).lost(e, silent));
+          lose(index, e, answeredNanos);
+        } catch (RuntimeException | OutOfMemoryError e) {
+          // Were this thread to die, its last rows would pass for live ones.
+          lose(index, new IOException(Problems.describe(e), e), answeredNanos);
         }
         changes.incrementAndGet();
         // An endpoint that is slow to answer still gets a rest.
@@ -69,5 +72,10 @@ final class Poller implements AutoCloseable {
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
     }
+  }
+
+  private void lose(int index, IOException cause, long answeredNanos) {
+    long silent = NANOSECONDS.toSeconds(System.nanoTime() - answeredNanos);
+    sources.set(index, sources.get(index).lost(cause, silent));
   }
 }

@@ -14,8 +14,12 @@ import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
+import java.net.URL;
+import java.net.URLConnection;
+import java.net.URLStreamHandler;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.zip.GZIPOutputStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -130,6 +134,36 @@ class EndpointTest {
               .get(0);
       assertThat(back.total().bytes()).isEqualTo(7);
       assertThat(back.throughputs()).allMatch(rate -> rate >= 0);
+    }
+  }
+
+  @Test
+  @SuppressWarnings("deprecation") // JDK 17 has no other way to give a URL a handler.
+  void pollerOutlivesAFullHeapAndNamesTheFlag() throws IOException {
+    answer = OK + "\r\nagent_peer_longest_wait_micros{agent_name=\"a\",peer=\"p\"} 5\n";
+    var full = new AtomicBoolean();
+    URL real = endpoint(server).url();
+    var handler =
+        new URLStreamHandler() {
+          @Override
+          protected URLConnection openConnection(URL url) throws IOException {
+            return real.openConnection();
+          }
+
+          @Override
+          protected String toExternalForm(URL url) {
+            if (full.get()) {
+              throw new OutOfMemoryError();
+            }
+            return real.toString();
+          }
+        };
+    var endpoint = new Endpoint(new URL(real, "", handler), null, null);
+    try (Poller poller = Poller.start(List.of(endpoint), Duration.ofMillis(10))) {
+      full.set(true);
+      await().atMost(PATIENCE).until(() -> poller.sources().get(0).problem().contains("-Xmx"));
+      full.set(false);
+      await().atMost(PATIENCE).until(() -> poller.sources().get(0).isLive());
     }
   }
 
