@@ -60,7 +60,9 @@ final class CollectCommand implements Callable<Integer>, ExportOptions.OwnSettin
         CoreSettings.PEER_LIMIT,
         CoreSettings.PEER_TTL,
         CoreSettings.PEER_GRACE,
-        CoreSettings.PEER_CACHE_SIZE);
+        CoreSettings.PEER_CACHE_SIZE,
+        CoreSettings.METRIC_LIMIT,
+        CoreSettings.TRANSFER_EXPIRY);
   }
 
   @Override

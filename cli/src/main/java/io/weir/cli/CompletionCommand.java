@@ -25,7 +25,7 @@ final class CompletionCommand implements Runnable {
   @Parameters(
       arity = "0..1",
       paramLabel = "SHELL",
-      description = "bash or zsh; one script fits both.")
+      description = "The shell: bash or zsh. One script fits both.")
   Shell shell = Shell.BASH;
 
   @Override

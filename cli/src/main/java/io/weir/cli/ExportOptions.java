@@ -49,7 +49,7 @@ public final class ExportOptions {
   @Option(
       names = "--set",
       paramLabel = "NAME=VALUE",
-      description = "Any setting below. May be repeated.")
+      description = "Give a value to any setting below. May be repeated.")
   List<String> assignments = new ArrayList<>();
 
   /** Returns the options on top of the environment: strict, and enabled whatever that says. */

@@ -41,7 +41,7 @@ final class InspectCommand implements Callable<Integer> {
   @Option(
       names = "--format",
       paramLabel = "FORMAT",
-      description = "table (the default), prometheus, json or events.")
+      description = "What to print: table (the default), prometheus, json or events.")
   Format format = Format.TABLE;
 
   @Override

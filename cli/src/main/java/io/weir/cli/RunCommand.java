@@ -40,7 +40,9 @@ final class RunCommand implements Callable<Integer>, ExportOptions.OwnSettings {
   @Option(
       names = "--linger",
       paramLabel = "SECONDS",
-      description = "Keep exporting after the command ends, for a last scrape; also 5m.")
+      description =
+          "Keep exporting this long after the command ends, for a last scrape. Takes a unit"
+              + " too, as in 5m.")
   String linger = "";
 
   @Option(names = "--transports", description = TapLibrary.TRANSPORTS_HELP)

@@ -8,7 +8,8 @@ import java.util.Optional;
 /** The tap's libraries, which a distribution has if it was built with a C compiler. */
 final class TapLibrary {
   static final String TRANSPORTS_HELP =
-      "Add the library that reports UCX's transports. It meets every user of UCX in the process.";
+      "Also report UCX's transports. This preloads a second library, which every user"
+          + " of UCX in the process then calls.";
 
   private TapLibrary() {}
 

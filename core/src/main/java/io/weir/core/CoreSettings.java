@@ -41,8 +41,7 @@ public final class CoreSettings {
           Setting.list(
               "exporter",
               "",
-              "The exporters to run, in any letter case; nop for none. If unset, buffer when dir"
-                  + " is set."));
+              "The exporters to run, or nop for none. If unset, buffer runs when dir is set."));
   public static final Setting<Boolean> STRICT =
       declare(
           Setting.bool(
@@ -64,8 +63,8 @@ public final class CoreSettings {
           Setting.list(
               "enabled.metrics",
               "",
-              "Globs over event names, such as agent_tx_*; the series of other events stay at"
-                  + " zero. If unset, all."));
+              "The events to record, as globs such as agent_tx_*. The series of other events"
+                  + " stay at zero. If unset, all are recorded."));
   public static final Setting<List<Double>> HISTOGRAM_BUCKETS_US =
       declare(
           Setting.of(
@@ -84,22 +83,23 @@ public final class CoreSettings {
               "Constant labels for every series.",
               AgentLabels::parse));
   public static final Setting<String> HOSTNAME =
-      declare(Setting.text("hostname", "", "The hostname label. If unset, this machine's name."));
+      declare(
+          Setting.text("hostname", "", "The hostname label. If unset, it is this machine's name."));
   public static final Setting<List<Path>> PLUGIN_DIR =
       declare(
           Setting.of(
               "plugin.dir",
               "a comma-separated list of folders",
               "",
-              "Folders of further plugins: each is one jar, or a subfolder of jars.",
+              "Folders of further plugins. A plugin is one jar, or a subfolder of jars.",
               CoreSettings::folders));
   public static final Setting<Boolean> PLUGIN_WATCH =
       declare(
           Setting.bool(
               "plugin.watch",
               false,
-              "Whether exporters start, are replaced and stop as their jars come, change and go in"
-                  + " plugin.dir or the command's plugins folder."));
+              "Whether exporters are started, replaced and stopped when their jars in"
+                  + " plugin.dir, or in the command's plugins folder, change."));
   public static final Setting<Integer> LANE_CAPACITY =
       declare(
           Setting.integer(
@@ -117,7 +117,8 @@ public final class CoreSettings {
               131072,
               2,
               MAX_RECORDS,
-              "The records that may wait for each exporter of raw events, rounded up likewise."));
+              "How many records may wait for each exporter of raw events, rounded up to a power"
+                  + " of two."));
   public static final Setting<Integer> RECORDER_LIMIT =
       declare(
           Setting.integer(
@@ -125,8 +126,7 @@ public final class CoreSettings {
               32,
               0,
               4096,
-              "The open recorders that get a lane of their own; further ones use the shared"
-                  + " lanes."));
+              "How many open recorders get a lane of their own. The rest use the shared lanes."));
   public static final Setting<Duration> START_TIMEOUT =
       declare(
           Setting.duration(
@@ -158,8 +158,7 @@ public final class CoreSettings {
               128,
               0,
               65536,
-              "The peers that get series of their own; further ones count under the peer named"
-                  + " other."));
+              "How many peers get series of their own. The rest count under the name other."));
   public static final Setting<Duration> PEER_TTL =
       declare(
           Setting.duration(
@@ -167,7 +166,7 @@ public final class CoreSettings {
               "1m",
               SECONDS,
               Duration.ZERO,
-              "How long an address's name is cached; 0 resolves every time."));
+              "How long the name of an address is cached. With 0, it is resolved every time."));
   public static final Setting<Duration> PEER_GRACE =
       declare(
           Setting.duration(
@@ -180,7 +179,11 @@ public final class CoreSettings {
   public static final Setting<Integer> PEER_CACHE_SIZE =
       declare(
           Setting.integer(
-              "peer.cache.size", 4096, 1, 1 << 20, "The addresses cached; the oldest makes room."));
+              "peer.cache.size",
+              4096,
+              1,
+              1 << 20,
+              "How many addresses are cached. The oldest makes room for a new one."));
   public static final Setting<Integer> METRIC_LIMIT =
       declare(
           Setting.integer(
@@ -188,8 +191,8 @@ public final class CoreSettings {
               2000,
               1,
               1 << 20,
-              "The series that each declared metric may have; further label values count under"
-                  + " other."));
+              "How many series each declared metric may have. The rest count under the label"
+                  + " value other."));
   public static final Setting<Duration> TRANSFER_EXPIRY =
       declare(
           Setting.duration(
@@ -197,8 +200,7 @@ public final class CoreSettings {
               "1h",
               SECONDS,
               MILLISECOND,
-              "How long an open transfer may go without progress before it is taken for leaked,"
-                  + " and counted as abandoned."));
+              "How long an open transfer may go without progress before it counts as abandoned."));
   public static final Setting<TransferIds> TRANSFER_IDS = declare(TransferIds.SETTING);
 
   private CoreSettings() {}

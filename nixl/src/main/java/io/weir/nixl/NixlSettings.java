@@ -22,7 +22,7 @@ public final class NixlSettings {
           "30",
           SECONDS,
           Duration.ZERO,
-          "How long after its last heartbeat the store of an ended process is still served.");
+          "How long the store of an ended process is still served after its last write.");
 
   static final Setting<Duration> IDLE_TTL =
       Setting.duration(
@@ -30,8 +30,8 @@ public final class NixlSettings {
           "15m",
           SECONDS,
           Duration.ZERO,
-          "How long a ring keeps its series after its last event, unless its agent is"
-              + " known to live.");
+          "How long an idle ring is still exported, when the collector cannot tell whether"
+              + " its agent is alive.");
 
   static final Setting<Duration> GRACE =
       Setting.duration(
@@ -39,8 +39,8 @@ public final class NixlSettings {
           "2m",
           SECONDS,
           Duration.ZERO,
-          "How long final values stay: those of an ended agent, of a deleted ring, and of a ring or"
-              + " peer whose place is needed. Keep it above the scrape or export interval.");
+          "How long the last values of an agent or peer that has gone are still exported."
+              + " Keep it above the scrape or export interval, or they may never be seen.");
 
   static final Setting<Integer> AGENT_LIMIT =
       Setting.integer(
@@ -48,8 +48,8 @@ public final class NixlSettings {
           StoreFolder.LIMIT,
           1,
           NixlFiles.LIMIT,
-          "The most rings that are open and exported at once, and the most stores of one folder."
-              + " An eighth as many tap files are exported.");
+          "The most rings that are exported at once, and the most stores of one folder. The"
+              + " limit for tap files is an eighth of this.");
 
   static final Setting<Integer> PEER_LIMIT =
       Setting.integer(
@@ -57,8 +57,8 @@ public final class NixlSettings {
           2048,
           0,
           1 << 20,
-          "The peers of all tapped agents that get series of their own; further ones count under"
-              + " the peer named other.");
+          "How many peers, over all tapped agents, get series of their own. The rest count"
+              + " under the name other.");
 
   private NixlSettings() {}
 

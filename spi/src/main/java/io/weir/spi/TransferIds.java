@@ -19,9 +19,8 @@ public enum TransferIds {
           "transfer.ids",
           "trusted, all or none",
           "trusted",
-          "Who sees the ids of transfers. With trusted, an endpoint shows them only to a client on"
-              + " loopback or with the token; all shows them to any; none keeps them from every"
-              + " exporter.",
+          "Who sees the ids of transfers: trusted, all or none. A trusted client is on"
+              + " loopback or has the token. With none, no exporter gets them.",
           TransferIds::parse);
 
   private static TransferIds parse(String text) {

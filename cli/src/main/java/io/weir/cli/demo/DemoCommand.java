@@ -41,7 +41,10 @@ public final class DemoCommand implements Callable<Integer> {
 
   @Spec CommandSpec spec;
 
-  @Option(names = "--engine", paramLabel = "NAME", description = "nio (the default) or ucx.")
+  @Option(
+      names = "--engine",
+      paramLabel = "NAME",
+      description = "The engine: nio (the default) or ucx.")
   Engine engine = Engine.NIO;
 
   @Option(
@@ -59,7 +62,7 @@ public final class DemoCommand implements Callable<Integer> {
   @Option(
       names = "--linger",
       paramLabel = "SECONDS",
-      description = "Keep serving after the report; also 5m, or inf.")
+      description = "Keep serving this long after the report. Takes a unit too, as in 5m, or inf.")
   String linger = "";
 
   @Mixin ExportOptions export;

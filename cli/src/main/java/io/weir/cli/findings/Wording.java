@@ -124,7 +124,7 @@ final class Wording {
         Kind.SLOW_PEER,
         blame,
         headline(blame, symptom) + times,
-        "Compare its load, CPU throttling and NIC counters with those of its fellows.");
+        "Compare its load, CPU throttling and NIC counters with those of the other peers.");
   }
 
   static Finding stopped(Agent agent) {

@@ -51,7 +51,10 @@ public final class DoctorCommand implements Callable<Integer> {
       description = "How long to watch, from 100ms to 1h. Default: ${DEFAULT-VALUE}.")
   String watch;
 
-  @Option(names = "--format", paramLabel = "FORMAT", description = "text (the default) or json.")
+  @Option(
+      names = "--format",
+      paramLabel = "FORMAT",
+      description = "What to print: text (the default) or json.")
   Format format = Format.TEXT;
 
   @Mixin WatchOptions options;

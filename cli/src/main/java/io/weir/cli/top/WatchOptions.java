@@ -36,7 +36,9 @@ final class WatchOptions {
       names = "--late-after",
       paramLabel = "TIME",
       defaultValue = "500ms",
-      description = "A longer mean poll gap is late. Default: ${DEFAULT-VALUE}.")
+      description =
+          "An agent polls late if the mean gap before its last poll of a transfer is"
+              + " longer. Default: ${DEFAULT-VALUE}.")
   String lateAfter;
 
   @Option(names = "--token-file", paramLabel = "FILE", description = "Send this bearer token.")

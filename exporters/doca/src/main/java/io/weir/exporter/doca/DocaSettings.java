@@ -23,7 +23,8 @@ final class DocaSettings {
           "doca.backends",
           "scrape, ipc or both, separated by a comma",
           "scrape",
-          "Where DOCA delivers: its own Prometheus endpoint, or the DOCA Telemetry Service.",
+          "Where DOCA delivers: scrape for its own Prometheus endpoint, ipc for the DOCA"
+              + " Telemetry Service, or both.",
           DocaSettings::backends);
   private static final Setting<List<Integer>> PORT =
       Setting.ports("doca.prometheus.port", 9091, "The port of DOCA's Prometheus endpoint.");

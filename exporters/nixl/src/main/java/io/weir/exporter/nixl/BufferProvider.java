@@ -22,7 +22,7 @@ public final class BufferProvider implements ExporterProvider {
           "buffer.size",
           "a power of two from 8 to 67108864, such as 4096 or 262144",
           "4096",
-          "The events that the ring has room for; a transfer is four.",
+          "How many events the ring holds. A transfer takes four.",
           BufferProvider::capacity);
 
   /** For {@link java.util.ServiceLoader}. */

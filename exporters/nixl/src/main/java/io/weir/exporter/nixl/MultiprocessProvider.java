@@ -30,7 +30,9 @@ import java.util.Optional;
 public final class MultiprocessProvider implements ExporterProvider {
   private static final Setting<String> RANK_ENV =
       Setting.text(
-          "rank.env", "LOCAL_RANK", "The variable that gives the local_rank label, or none.");
+          "rank.env",
+          "LOCAL_RANK",
+          "The variable that gives the local_rank label. The value none leaves the label out.");
 
   private static final List<String> STORED_LABELS =
       List.of(Labels.AGENT_NAME, Labels.HOSTNAME, Labels.AGENT_INSTANCE, Labels.LOCAL_RANK);

@@ -20,26 +20,40 @@ record Option<T>(Setting<T> setting, String variable) {
   static final Option<String> ENDPOINT =
       text("otlp.endpoint", OTLP + "ENDPOINT", "", "The receiver's URL.");
   static final Option<String> PROTOCOL =
-      text("otlp.protocol", OTLP + "PROTOCOL", "http/protobuf", "Or grpc.");
+      text(
+          "otlp.protocol",
+          OTLP + "PROTOCOL",
+          "http/protobuf",
+          "The protocol: http/protobuf or grpc.");
   static final Option<String> HEADERS =
-      text("otlp.headers", OTLP + "HEADERS", "", "name=value,... with percent-encoded values.");
+      text(
+          "otlp.headers",
+          OTLP + "HEADERS",
+          "",
+          "A list of name=value headers to send, with percent-encoded values.");
   static final Option<Boolean> GZIP =
       choice("otlp.compression", OTLP + "COMPRESSION", "none", "gzip");
   static final Option<Duration> TIMEOUT =
       of(
           OTLP + "TIMEOUT",
-          "The limit for one request and its retries; 0 is none.",
+          "How long one request and its retries may take, or 0 for no limit.",
           help -> Setting.duration("otlp.timeout", "10s", MILLIS, Duration.ZERO, help));
   static final Option<Optional<Path>> CERTIFICATE =
-      path("otlp.certificate", OTLP + "CERTIFICATE", "A PEM file to trust in place of the JVM's.");
+      path(
+          "otlp.certificate",
+          OTLP + "CERTIFICATE",
+          "A PEM file of certificates to trust in place of the JVM's.");
   static final Option<Optional<Path>> CLIENT_CERTIFICATE =
-      path("otlp.client.certificate", OTLP + "CLIENT_CERTIFICATE", "A PEM file for mutual TLS.");
+      path(
+          "otlp.client.certificate",
+          OTLP + "CLIENT_CERTIFICATE",
+          "A PEM file with the client's certificate, for mutual TLS.");
   static final Option<Optional<Path>> CLIENT_KEY =
-      path("otlp.client.key", OTLP + "CLIENT_KEY", "Its key.");
+      path("otlp.client.key", OTLP + "CLIENT_KEY", "A PEM file with the client's private key.");
   static final Option<Boolean> DELTA =
       of(
           OTLP + "METRICS_TEMPORALITY_PREFERENCE",
-          "Or delta.",
+          "Whether values are cumulative or delta.",
           help ->
               Setting.of(
                   "otlp.temporality",
@@ -66,7 +80,7 @@ record Option<T>(Setting<T> setting, String variable) {
           "otlp.resource.attributes",
           "OTEL_RESOURCE_ATTRIBUTES",
           "",
-          "name=value,... for the resource.");
+          "A list of name=value attributes for the resource.");
 
   static final List<Option<?>> ALL =
       List.of(
@@ -107,7 +121,7 @@ record Option<T>(Setting<T> setting, String variable) {
   private static Option<Boolean> choice(String name, String variable, String usual, String other) {
     return of(
         variable,
-        "Or " + other + ".",
+        "Either " + usual + " or " + other + ".",
         help -> Setting.of(name, other + " or " + usual, usual, help, t -> is(t, usual, other)));
   }
 

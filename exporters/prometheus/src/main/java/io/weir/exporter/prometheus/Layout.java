@@ -24,8 +24,8 @@ record Layout(Buckets buckets, boolean distinctNames) {
           "prometheus.native",
           "yes, no or peers",
           "no",
-          "Add native histograms to the protobuf format. With peers, the histogram of each peer"
-              + " also loses its classic buckets.",
+          "Whether the protobuf format has native histograms: no, yes or peers. The last"
+              + " also drops the classic buckets of each peer's histogram.",
           Layout::buckets);
   static final Setting<Boolean> DISTINCT_NAMES =
       Setting.bool(

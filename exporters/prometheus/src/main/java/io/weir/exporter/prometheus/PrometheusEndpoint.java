@@ -39,7 +39,7 @@ public final class PrometheusEndpoint {
           "prometheus.address",
           "an IP address or name of this machine, without a port",
           "",
-          "Listen on this address only, such as 10.0.0.5 or ::1. If unset, all.",
+          "Listen only on this address, such as 10.0.0.5 or ::1, instead of on every interface.",
           text -> text.isEmpty() ? Optional.empty() : Optional.of(localAddress(text)));
 
   private final InetAddress address;

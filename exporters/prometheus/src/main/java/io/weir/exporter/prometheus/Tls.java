@@ -21,9 +21,12 @@ import javax.net.ssl.TrustManager;
 record Tls(TlsIdentity identity) {
   static final Setting<Optional<Path>> CERT =
       Setting.path(
-          "prometheus.tls.cert", "A PEM file of the certificate, then its issuers. Turns TLS on.");
+          "prometheus.tls.cert",
+          "A PEM file with the certificate and then its issuers. Setting it turns TLS on.");
   static final Setting<Optional<Path>> KEY =
-      Setting.path("prometheus.tls.key", "A PEM file of its private key. One file may hold both.");
+      Setting.path(
+          "prometheus.tls.key",
+          "A PEM file with the certificate's private key. One file may hold both.");
 
   static Optional<Tls> of(Settings settings) {
     Optional<SecretFile> cert = SecretFile.of(settings, CERT);
