@@ -6,9 +6,11 @@ import io.weir.core.Configuration;
 import io.weir.core.CoreSettings;
 import io.weir.core.Plugin;
 import io.weir.core.Plugins;
+import io.weir.nixl.NixlSettings;
 import io.weir.spi.Descriptor;
 import io.weir.spi.Metrics;
 import io.weir.spi.Setting;
+import io.weir.testing.Manual;
 import io.weir.testing.Project;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -20,6 +22,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
@@ -66,6 +69,18 @@ class DocsIT {
     }
   }
 
+  /** The packaging tests run the guides and the README's first block. */
+  @Test
+  void restOfTheReadmesCodeIsTakenFromTheGuides() throws IOException {
+    List<String> commands = Manual.blocks("README.md", "sh");
+    String guide = String.join("", Manual.blocks("docs/start-nixl.md", "sh"));
+
+    assertThat(commands).hasSize(2);
+    assertThat(guide.lines()).containsAll(commands.get(1).replaceAll(" +#.*", "").lines().toList());
+    assertThat(Manual.blocks("docs/start-jvm.md", "java").get(0))
+        .containsIgnoringWhitespaces(Manual.blocks("README.md", "java").toArray(String[]::new));
+  }
+
   private static List<String> anchors(Path page) throws IOException {
     return Files.readAllLines(page).stream()
         .filter(line -> line.startsWith("#"))
@@ -89,9 +104,20 @@ class DocsIT {
   }
 
   private static List<Setting<?>> settings(String owner) {
-    return owner.equals("core")
-        ? CoreSettings.all()
-        : PLUGINS.stream().filter(p -> p.name().equals(owner)).findAny().orElseThrow().settings();
+    return switch (owner) {
+      case "core" -> CoreSettings.all();
+      case "collect" -> NixlSettings.all();
+      case "prometheus_mp" ->
+          // The rest are on Prometheus's page.
+          declaredBy(owner).stream()
+              .filter(setting -> !setting.name().startsWith("prometheus."))
+              .toList();
+      default -> declaredBy(owner);
+    };
+  }
+
+  private static List<Setting<?>> declaredBy(String plugin) {
+    return PLUGINS.stream().filter(p -> p.name().equals(plugin)).findAny().orElseThrow().settings();
   }
 
   private static String row(Descriptor metric) {

@@ -3,12 +3,22 @@ package io.weir.testing;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Holds the manual's examples to the tests that run them. */
 public final class Manual {
   private Manual() {}
+
+  /** Returns the code blocks of a page that are in one language. */
+  public static List<String> blocks(String page, String language) throws IOException {
+    return Pattern.compile("(?s)```" + language + "\n(.*?)```")
+        .matcher(Files.readString(Project.file(page)))
+        .results()
+        .map(block -> block.group(1))
+        .toList();
+  }
 
   /** Fails unless a test's source holds each statement of the first Java under a heading. */
   public static void assertRuns(Class<?> test, String page, String heading) throws IOException {

@@ -10,7 +10,6 @@ import io.weir.spi.Metrics;
 import io.weir.testing.DocaDouble;
 import io.weir.testing.NixlFleet;
 import io.weir.testing.NixlWheel;
-import io.weir.testing.Project;
 import io.weir.testing.PrometheusServer;
 import io.weir.testing.Scrape;
 import io.weir.testing.Tap;
@@ -27,7 +26,6 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -83,28 +81,6 @@ class StuckPeerIT {
       fleet.child().process().getOutputStream().close();
       assertThat(fleet.child().awaitExit()).isZero();
       eventually().until(() -> Files.notExists(files));
-    }
-  }
-
-  /** The reader's one command, on the tests' wheel. It finds the distribution as in an archive. */
-  @Test
-  void exampleStartsWithOneCommand(@TempDir Path home) throws Exception {
-    Tap.library();
-    port = Live.freePort();
-    Files.createSymbolicLink(home.resolve("bin"), Weir.home().resolve("bin"));
-    Path example = Files.createDirectories(home.resolve("examples/nixl"));
-    try (Stream<Path> files = Files.list(Project.file("examples/nixl"))) {
-      for (Path file : files.filter(Files::isRegularFile).toList()) {
-        Files.createSymbolicLink(example.resolve(file.getFileName()), file);
-      }
-    }
-    ProcessBuilder command = NixlWheel.NEWEST.python();
-    command.command(example.resolve("run").toString(), "--prefills=1", "--decodes=1");
-    command.environment().put("PORT", "" + port);
-
-    try (var fleet = NixlFleet.start(command)) {
-      eventually().until(() -> Scrape.fetch(port).sum(Metrics.PEER_BYTES.name(), SICK) > 0);
-      assertThat(fleet.child().err()).doesNotContain("Fetching", "weir: warning");
     }
   }
 

@@ -44,6 +44,18 @@ class ArchiveIT {
   }
 
   @Test
+  void jvmGuideLeadsToItsStuckTransfer() throws Exception {
+    new Guides(home).assertJvmEngineIsFoundStuck(/* isArchive= */ true);
+  }
+
+  @Test
+  void nixlGuideLeadsToItsPausedPrefill() throws Exception {
+    Tap.library();
+    new Guides(home).assertPausedPrefillIsNamed();
+    new Guides(home).assertOwnEngineIsTapped(folder.resolve("engine"));
+  }
+
+  @Test
   void knowsItsVersion() throws Exception {
     assertThat(Shell.run(Weir.command(weir, "--version")))
         .isEqualTo("weir " + MavenRepository.version() + "\n");

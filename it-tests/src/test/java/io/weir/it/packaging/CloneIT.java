@@ -3,6 +3,7 @@ package io.weir.it.packaging;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.weir.testing.Child;
+import io.weir.testing.Manual;
 import io.weir.testing.MavenRepository;
 import io.weir.testing.Project;
 import io.weir.testing.Tool;
@@ -49,6 +50,20 @@ class CloneIT {
     Shell.assertDemoAndCollectWork(weir, folder.resolve("work"));
 
     assertThat(git(clone, "status", "--porcelain")).isEmpty();
+  }
+
+  @Test
+  void readmesFirstCommandPasses() throws Exception {
+    String typed = Manual.blocks("README.md", "sh").get(0).lines().findFirst().orElseThrow();
+    ProcessBuilder demo = Weir.command(Path.of("sh"), "-c", typed).directory(clone.toFile());
+    demo.environment().put("WEIR_PROMETHEUS_PORT", "0");
+
+    assertThat(Shell.run(demo)).contains("Exact: ");
+  }
+
+  @Test
+  void jvmGuideLeadsToItsStuckTransfer() throws Exception {
+    new Guides(clone).assertJvmEngineIsFoundStuck(/* isArchive= */ false);
   }
 
   @Test

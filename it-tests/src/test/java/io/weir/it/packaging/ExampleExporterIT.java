@@ -4,18 +4,19 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.weir.spi.Metrics;
 import io.weir.testing.Child;
+import io.weir.testing.Manual;
 import io.weir.testing.MavenRepository;
 import io.weir.testing.Project;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.List;
-import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Follows {@code docs/writing-an-exporter.md} as it is written. */
 final class ExampleExporterIT {
+  private static final String PAGE = "docs/writing-an-exporter.md";
+
   /** Copies the sources, and then the distribution, which is thus newer and is not built again. */
   private static final String COPY_CHECKOUT =
       """
@@ -36,7 +37,7 @@ final class ExampleExporterIT {
   void commandsInstallTheKitBuildTheExampleAndFeedItTheDemo() throws Exception {
     Path checkout = Files.createDirectory(folder.resolve("checkout"));
     MavenRepository repository = MavenRepository.empty(folder.resolve("repository"));
-    String script = COPY_CHECKOUT + PRIVATE_MAVEN + String.join("", blocks("sh"));
+    String script = COPY_CHECKOUT + PRIVATE_MAVEN + String.join("", Manual.blocks(PAGE, "sh"));
     ProcessBuilder shell = repository.command(checkout).command("bash", "-e", "-c", script);
     shell.environment().put("CHECKOUT", Project.file("").toString());
     shell.environment().put("REPOSITORY", folder.resolve("repository").toString());
@@ -55,26 +56,11 @@ final class ExampleExporterIT {
   }
 
   @Test
-  void listingsAreTheExamplesOwnCode() throws IOException {
-    Path sources = Project.file("examples/exporter/src");
+  void listingIsTheExamplesOwnCode() throws IOException {
+    Path provider =
+        Project.file("examples/exporter/src/main/java/com/example/json/JsonProvider.java");
 
-    assertThat(blocks("java"))
-        .satisfiesExactly(
-            provider ->
-                assertThat(sources.resolve("main/java/com/example/json/JsonProvider.java"))
-                    .content()
-                    .endsWith(provider),
-            test ->
-                assertThat(sources.resolve("test/java/com/example/json/JsonExporterTest.java"))
-                    .content()
-                    .endsWith(test));
-  }
-
-  private static List<String> blocks(String language) throws IOException {
-    return Pattern.compile("```" + language + "\n(.*?)```", Pattern.DOTALL)
-        .matcher(Files.readString(Project.file("docs/writing-an-exporter.md")))
-        .results()
-        .map(block -> block.group(1))
-        .toList();
+    assertThat(Manual.blocks(PAGE, "java"))
+        .satisfiesExactly(listing -> assertThat(provider).content().endsWith(listing));
   }
 }

@@ -3,6 +3,7 @@ package io.weir.it.packaging;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.weir.testing.Child;
+import io.weir.testing.Manual;
 import io.weir.testing.MavenRepository;
 import io.weir.testing.Project;
 import io.weir.testing.Scrape;
@@ -57,10 +58,10 @@ class LibraryIT {
   }
 
   @Test
-  void readmesExampleRunsPlainAndInARelocatedShadedJar() throws Exception {
-    String example = first("(?s)```java\n(.*?)```", Files.readString(Project.file("README.md")));
+  void guidesExampleRunsPlainAndInARelocatedShadedJar() throws Exception {
+    String example = Manual.blocks(Guides.JVM, "java").get(0);
     String main = first("class (\\w+)", example);
-    create("readme");
+    create("first");
     Files.writeString(project.resolve("src/main/java/" + main + ".java"), example);
     build("package", COPY_LIBRARIES);
 

@@ -1,10 +1,10 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- A user's first project; the test adds the README's example to it. -->
+<!-- A user's first project; the test adds the example of docs/start-jvm.md to it. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
 
   <groupId>com.example</groupId>
-  <artifactId>readme</artifactId>
+  <artifactId>first</artifactId>
   <version>1</version>
 
   <properties>
