@@ -128,22 +128,24 @@ public final class Accumulator {
   }
 
   /** Folds one of NIXL's events. Only bytes can name a peer. */
+  @SuppressWarnings("ReferenceEquality") // Naming the constants lets the JIT fold their offsets.
   public void event(EventType event, long value, @Nullable PeerTotals peer) {
     Place place = placeOf(event);
-    Column column = place.column();
-    if (column.cells() == Layout.NONE) {
-      row.add(column, place.series(), value);
+    if (place.column() == TIMES) {
+      row.add(TIMES, place.series(), value, times.of(value));
+    } else if (place.column() == BYTES) {
+      row.add(BYTES, place.series(), value, SIZES.of(value));
+      if (peer != null) {
+        peer.bytes(writer, place.series(), value);
+      }
     } else {
-      row.add(column, place.series(), value, cellsOf(column).of(value));
+      row.add(place.column(), place.series(), value);
     }
     row.increment(RECORDS, SINGLE_EVENTS);
-    if (peer != null && column.equals(BYTES)) {
-      peer.bytes(writer, place.series(), value);
-    }
   }
 
   private Cells cellsOf(Column column) {
-    return column.cells() == BYTES.cells() ? SIZES : times;
+    return column.equals(BYTES) ? SIZES : times;
   }
 
   /** Moves here the gauges that another writer has set since the last call. */
