@@ -99,8 +99,11 @@ final class Programs {
         size /= 2;
       }
     }
-    firstCalls(telemetry, peer);
-    Reference.reachabilityFence(ballast);
+    try {
+      firstCalls(telemetry, peer);
+    } finally {
+      Reference.reachabilityFence(ballast);
+    }
     ballast = null;
     printTotals(telemetry);
   }
@@ -114,6 +117,7 @@ final class Programs {
   }
 
   /** Makes the first calls a hundred small frames from the end of the stack. */
+  @SuppressWarnings("InfiniteRecursion")
   private static int descend(Telemetry telemetry, Peer peer) {
     int height;
     try {
