@@ -9,6 +9,8 @@ from collections.abc import Callable
 
 # NIXL reads this when it is imported. At its default it logs every failed transfer.
 os.environ.setdefault("NIXL_LOG_LEVEL", "FATAL")
+# UCX would warn of each block that is still in flight when the fleet ends.
+os.environ.setdefault("UCX_LOG_LEVEL", "error")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 from commands import Fleet

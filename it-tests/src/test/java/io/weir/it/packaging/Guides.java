@@ -73,7 +73,7 @@ final class Guides {
 
       fleet.child().process().getOutputStream().close();
       assertThat(fleet.child().awaitExit()).as("%s", fleet.child()).isZero();
-      assertThat(fleet.child().err()).doesNotContain("Fetching", "weir: warning");
+      assertThat(fleet.child().err()).doesNotContain("Fetching", "weir: warning", "UCX  WARN");
     }
   }
 
