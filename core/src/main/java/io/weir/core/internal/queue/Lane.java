@@ -103,6 +103,9 @@ public final class Lane extends Ring {
         first = high;
         second = words[at];
         third = words[at + 1];
+        if (!Records.isKnownKind(second)) {
+          continue; // Two threads have misused one recorder. That must not stop the drain for good.
+        }
       }
       PeerTotals peer = directory.find((int) low >> 1 & PeerDirectory.NUMBERS);
       for (Mailbox mailbox : mailboxes) {

@@ -52,6 +52,10 @@ public final class Records {
     }
   }
 
+  static boolean isKnownKind(long second) {
+    return ~second < EventType.COUNT + CAUSES.length;
+  }
+
   static boolean isTransfer(long second) {
     return second >= 0;
   }

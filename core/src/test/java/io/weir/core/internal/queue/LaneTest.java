@@ -94,6 +94,12 @@ class LaneTest {
     shared.put(Records.firstOf(Direction.RX, 5), Records.secondOf(MEMORY_REGISTERED), 0, null);
 
     assertThat(sum(Metrics.MEMORY_REGISTERED_LAST)).isEqualTo(5);
+
+    long packedByTheOtherThread = Records.firstOf(Direction.RX, 5) << 24;
+    shared.put(1, packedByTheOtherThread, 0, null);
+    shared.put(7, 0, 0, null);
+
+    assertThat(sum(Metrics.TX_BYTES)).isEqualTo(7);
   }
 
   @Test
