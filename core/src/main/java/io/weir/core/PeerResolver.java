@@ -8,8 +8,8 @@ package io.weir.core;
 @FunctionalInterface
 public interface PeerResolver {
   /**
-   * Returns the value of the {@code peer} label. If this throws or returns a blank, the peer is
-   * named by its address without the port, and the next look-up tries again.
+   * Returns the peer's name, as {@link Telemetry#namedPeer} takes it. If this throws or returns a
+   * blank, the peer is named by its address without the port, and the next look-up tries again.
    */
   String resolve(String backend, String address) throws Exception;
 }

@@ -101,7 +101,8 @@ public final class Telemetry implements EventSink, SnapshotSource, AutoCloseable
 
   /**
    * Returns a handle to the peer of this very name, such as {@code executor:7} or a host with its
-   * port. No resolver is asked, and only a URL's credentials and query are dropped.
+   * port. No resolver is asked, and only a {@code user:password@} and a URL's parameters are
+   * dropped.
    */
   public Peer namedPeer(String backend, String name) {
     return agent.pipeline().peer(backend, name, /* isAddress= */ false);

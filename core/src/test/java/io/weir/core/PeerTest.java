@@ -2,6 +2,7 @@ package io.weir.core;
 
 import static io.weir.spi.Direction.TX;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.weir.core.internal.aggregate.LabelValues;
 import io.weir.core.internal.peer.Addresses;
@@ -69,6 +70,15 @@ class PeerTest {
     "s3://KEY:SE/CR#ET@my_bucket/key, my_bucket",
     "amqp://me:p@ss@broker:5672, broker",
     "jdbc:postgresql://db:5432/x?password=SECRET, db",
+    "jdbc:sqlserver://db:1433;user=sa;password=SE@CRET, db",
+    "jdbc:sqlserver://db;Access Token=SECRET, db",
+    "smb://domain;me:SECRET@files/share, files",
+    "s3://KEY:/SECRET@my_bucket/key, my_bucket",
+    "redis://me:#SECRET@cache, cache",
+    "node:5000?password=SECRET, node",
+    "store.test/key?X-Amz-Signature=SECRET, store.test/key",
+    "Endpoint=sb://bus/;SharedAccessKey=SECRET, Endpoint=sb://bus/",
+    "role=prefill;rank=0, role=prefill;rank=0",
     "me:SECRET@node:5000, node",
     "unix:///run/a.sock?token=SECRET, unix:///run/a.sock",
     "/run/engine.sock, /run/engine.sock",
@@ -76,6 +86,7 @@ class PeerTest {
   })
   void defaultNameIsTheHostWithoutItsPort(String address, String name) {
     assertThat(Addresses.host(address)).isEqualTo(name);
+    assertThat(Addresses.withoutSecrets(address)).doesNotContain("CRET");
   }
 
   @Test
@@ -160,6 +171,24 @@ class PeerTest {
     assertThat(bytes()).isEqualTo(Map.of("tcp 10.0.0.1", 11L, "tcp pod", 1100L));
     assertThat(count(Metrics.PEER_CACHE_FAILURES)).isEqualTo(2);
     assertThat(telemetry.status().problems()).singleElement().asString().contains("no answer");
+  }
+
+  @Test
+  void heapThatFillsDuringAResolveLeavesNobodyWaitingForIt() throws Exception {
+    start();
+    resolver =
+        (backend, address) -> {
+          throw new IOException() {
+            @Override
+            public String getMessage() {
+              throw new OutOfMemoryError();
+            }
+          };
+        };
+    assertThatThrownBy(() -> telemetry.peer("tcp", "a:1")).isInstanceOf(OutOfMemoryError.class);
+    resolver = (backend, address) -> "pod";
+
+    assertThat(connectAsync("a:1").get(1, TimeUnit.MINUTES).name()).isEqualTo("pod");
   }
 
   @Test
@@ -290,7 +319,7 @@ class PeerTest {
         (backend, address) -> {
           throw new IOException("no route to " + address);
         };
-    send(telemetry.peer("failed", url), 1);
+    send(telemetry.peer("failed", url + "\n"), 1);
 
     assertThat(bytes()).containsKeys("long store.test", "failed store.test").hasSize(4);
     assertThat(telemetry.snapshot() + " " + telemetry.status())

@@ -4,12 +4,14 @@ import io.weir.core.internal.aggregate.LabelValues;
 import io.weir.core.internal.aggregate.Points;
 import io.weir.spi.Metrics;
 import io.weir.spi.Problems;
+import io.weir.spi.Text;
 import java.util.LinkedHashSet;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
@@ -29,7 +31,8 @@ final class AddressCache {
   static final class Entry extends References {
     private final Key key;
     private final long createdNanos;
-    private final CompletableFuture<String> name = new CompletableFuture<>();
+    // Null if the resolver failed.
+    private final CompletableFuture<@Nullable String> name = new CompletableFuture<>();
 
     private Entry(Key key, long createdNanos) {
       this.key = key;
@@ -45,7 +48,8 @@ final class AddressCache {
         return fallback(address);
       }
       try {
-        return name.get();
+        String resolved = name.get();
+        return resolved == null ? fallback(address) : resolved;
       } catch (InterruptedException e) {
         Thread.currentThread().interrupt();
         return fallback(address);
@@ -62,6 +66,7 @@ final class AddressCache {
 
   private final Map<Key, Entry> entries = new ConcurrentHashMap<>();
   private final LongAdder hits = new LongAdder();
+  private final AtomicReference<@Nullable String> firstFailure = new AtomicReference<>();
 
   // In order of creation, which is also the order of expiry.
   private final Set<Entry> byAge = new LinkedHashSet<>();
@@ -71,7 +76,6 @@ final class AddressCache {
   private long expiries;
   private long evictions;
   private long frees;
-  private volatile @Nullable String firstFailure;
 
   AddressCache(Peers.Resolver resolver, LongSupplier clock, long ttlNanos, int capacity) {
     this.resolver = resolver;
@@ -147,6 +151,22 @@ final class AddressCache {
   }
 
   private void resolve(Entry entry, String address) {
+    String name = null;
+    try {
+      name = ask(entry, address);
+    } catch (Throwable e) {
+      if (e instanceof InterruptedException) {
+        Thread.currentThread().interrupt();
+      }
+      failed(entry);
+      String cause = Problems.describe(e).replace(Text.printable(address), fallback(address));
+      firstFailure.compareAndSet(null, cause);
+    } finally {
+      entry.name.complete(name); // Even on a full heap, or its waiters would wait for ever.
+    }
+  }
+
+  private String ask(Entry entry, String address) throws Exception {
     Entry outer = RESOLVING.get();
     try {
       RESOLVING.set(entry);
@@ -154,14 +174,7 @@ final class AddressCache {
       if (name == null || name.isBlank()) {
         throw new IllegalStateException("it returned no name for " + address);
       }
-      entry.name.complete(LabelValues.of(Addresses.withoutSecrets(name)));
-    } catch (Throwable e) {
-      if (e instanceof InterruptedException) {
-        Thread.currentThread().interrupt();
-      }
-      String name = fallback(address);
-      failed(entry, Problems.describe(e).replace(address, name));
-      entry.name.complete(name);
+      return LabelValues.of(Addresses.withoutSecrets(name));
     } finally {
       RESOLVING.set(outer);
     }
@@ -171,11 +184,8 @@ final class AddressCache {
     return LabelValues.of(Addresses.host(address));
   }
 
-  private synchronized void failed(Entry entry, String cause) {
+  private synchronized void failed(Entry entry) {
     failures++;
-    if (firstFailure == null) {
-      firstFailure = cause;
-    }
     drop(entry);
   }
 
@@ -195,7 +205,7 @@ final class AddressCache {
   }
 
   @Nullable String firstFailure() {
-    return firstFailure;
+    return firstFailure.get();
   }
 
   synchronized void appendTo(Points agent) {

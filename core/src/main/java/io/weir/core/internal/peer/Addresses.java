@@ -14,9 +14,15 @@ import org.jspecify.annotations.Nullable;
 public final class Addresses {
   private static final Pattern SCHEME = Pattern.compile("[\\w+.:-]+?://");
 
-  // host, host:1 or [::1]:1, up to a URL's path, query or fragment.
+  // A query, a fragment, or JDBC's ;name=value.
+  private static final Pattern PARAMETERS = Pattern.compile("[?#]|;[\\w. -]++=");
+
+  // Text that is no URL may be anybody's name, so less is taken for a parameter there.
+  private static final Pattern QUERY = Pattern.compile("\\?[\\w.-]++=");
+
+  // host, host:1 or [::1]:1, up to a URL's path or parameters.
   private static final Pattern AUTHORITY =
-      Pattern.compile("(?:\\[([^]@]++)]|([^/?#:@]++))(?::\\d*+)?(?=[/?#]|$)");
+      Pattern.compile("(?:\\[([^]@]++)]|([^/?#:@;]++))(?::\\d++)?(?=/|" + PARAMETERS + "|$)");
 
   // host:1 or [::1]:1. InetSocketAddress prints itself as host/10.0.0.1:1.
   private static final Pattern WITH_PORT =
@@ -49,18 +55,35 @@ public final class Addresses {
     return safe;
   }
 
-  /** Drops a user and password, and a URL's query and fragment, where a signature may be. */
+  /** Drops a user and password, and a URL's parameters, where a password or signature may be. */
   public static String withoutSecrets(String text) {
-    int at = text.lastIndexOf('@');
-    Matcher scheme = text.contains("://") ? SCHEME.matcher(text) : null;
-    if (scheme == null || !scheme.lookingAt()) {
-      return text.lastIndexOf(':', at) < 0 ? text : text.substring(at + 1);
+    if (text.contains("://")) {
+      return before(PARAMETERS, withoutUser(text));
     }
-    String rest = text.substring(scheme.end());
+    String rest = afterPassword(text);
+    return rest.contains("?") ? before(QUERY, rest) : rest;
+  }
+
+  private static String withoutUser(String url) {
+    Matcher scheme = SCHEME.matcher(url);
+    if (!scheme.lookingAt()) {
+      return afterPassword(url);
+    }
     // A password may hold a slash and a path an at sign, so go by whether a host stands there.
-    while (rest.contains("@") && !AUTHORITY.matcher(rest).lookingAt()) {
-      rest = rest.substring(rest.indexOf('@') + 1);
+    Matcher authority = AUTHORITY.matcher(url);
+    int host = scheme.end();
+    while (url.indexOf('@', host) >= 0 && !authority.region(host, url.length()).lookingAt()) {
+      host = url.indexOf('@', host) + 1;
     }
-    return scheme.group() + rest.split("[?#]", 2)[0];
+    return scheme.group() + url.substring(host);
+  }
+
+  private static String afterPassword(String text) {
+    int at = text.lastIndexOf('@');
+    return text.lastIndexOf(':', at) < 0 ? text : text.substring(at + 1);
+  }
+
+  private static String before(Pattern cut, String text) {
+    return cut.split(text, 2)[0];
   }
 }
