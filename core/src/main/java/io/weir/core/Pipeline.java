@@ -51,6 +51,9 @@ final class Pipeline implements SnapshotSource, RawEvents, RecordedTransfer.Outl
   private final Peers peers;
   private final DeclaredMetrics declared;
 
+  // The handle for any thread that finds no heap for its own. It never opens.
+  private final Transfer standIn;
+
   // The calls to queue, by EventFilter's bits; none once closed. A stale read queues a record that
   // nothing reads, which is what a call just before the close does too.
   private int calls;
@@ -91,6 +94,7 @@ final class Pipeline implements SnapshotSource, RawEvents, RecordedTransfer.Outl
             Setting.nanos(settings.get(CoreSettings.PEER_GRACE)));
     peers = new Peers(limits, resolver::resolve, transfers, aggregation, drain);
     declared = new DeclaredMetrics(aggregation, settings.get(CoreSettings.METRIC_LIMIT), problems);
+    standIn = new RecordedTransfer(this, transfers.peerless(), Direction.TX);
     last = on ? null : Snapshot.builder().build();
   }
 
@@ -168,25 +172,27 @@ final class Pipeline implements SnapshotSource, RawEvents, RecordedTransfer.Outl
 
   Transfer begin(@Nullable Peer peer, Direction direction) {
     OpenTransfers home = peer != null && peer.belongsTo(this) ? peer.openTransfers() : null;
-    RecordedTransfer transfer;
+    Transfer transfer;
     try {
-      transfer =
-          new RecordedTransfer(
-              this,
-              home == null ? transfers.peerless() : home,
-              direction == null ? Direction.TX : direction);
+      transfer = new RecordedTransfer(this, home == null ? transfers.peerless() : home, direction);
     } catch (OutOfMemoryError e) {
-      aggregation.drop();
-      return RecordedTransfer.IGNORED;
+      transfer = standIn;
     }
-    if (direction == null) {
-      reject();
-    } else if (last == null) {
-      transfer.restart();
-    } else {
-      takes(direction);
-    }
+    transfer.restart();
     return transfer;
+  }
+
+  @Override
+  public boolean admits(Transfer transfer, Direction direction) {
+    if (transfer == standIn) {
+      aggregation.drop();
+      return false;
+    }
+    if (last != null) {
+      takes(direction); // For its warning.
+      return false;
+    }
+    return true;
   }
 
   @Override

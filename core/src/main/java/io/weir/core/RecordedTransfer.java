@@ -24,16 +24,17 @@ final class RecordedTransfer extends OpenTransfer implements Transfer {
 
     void failed(@Nullable PeerTotals peer, Cause cause, long bytes);
 
+    /** Returns whether this transfer may begin. */
+    default boolean admits(Transfer transfer, Direction direction) {
+      return true;
+    }
+
     default void reject() {}
   }
 
   // For transfers that belong to no agent.
   private static final OpenTransfers UNREAD =
       new Transfers(System::nanoTime, Long.MAX_VALUE).peerless();
-
-  /** Stands in when there is no heap for a handle. */
-  static final Transfer IGNORED =
-      new RecordedTransfer(new Forward(null, null), UNREAD, Direction.TX);
 
   private final Outlet outlet;
 
@@ -48,24 +49,20 @@ final class RecordedTransfer extends OpenTransfer implements Transfer {
     OpenTransfers home = peer == null ? null : peer.openTransfers();
     var transfer =
         new RecordedTransfer(new Forward(sink, peer), home == null ? UNREAD : home, direction);
-    transfer.open();
+    transfer.restart();
     return transfer;
   }
 
-  private record Forward(@Nullable EventSink sink, @Nullable Peer peer) implements Outlet {
+  private record Forward(EventSink sink, @Nullable Peer peer) implements Outlet {
     @Override
     public void done(
         @Nullable PeerTotals totals, Direction way, long bytes, long other, long post, long nanos) {
-      if (sink != null) {
-        sink.transfer(peer, way, Math.max(bytes, bytes + other), Math.max(0, post), nanos);
-      }
+      sink.transfer(peer, way, Math.max(bytes, bytes + other), Math.max(0, post), nanos);
     }
 
     @Override
     public void failed(@Nullable PeerTotals totals, Cause cause, long bytes) {
-      if (sink != null) {
-        sink.error(peer, cause.status());
-      }
+      sink.error(peer, cause.status());
     }
   }
 
@@ -132,7 +129,11 @@ final class RecordedTransfer extends OpenTransfer implements Transfer {
 
   @Override
   public void restart() {
-    open();
+    if (direction() == null) {
+      outlet.reject();
+    } else if (outlet.admits(this, direction())) {
+      open();
+    }
   }
 
   @Override

@@ -99,12 +99,19 @@ final class Programs {
         size /= 2;
       }
     }
+    Transfer kept;
     try {
-      firstCalls(telemetry, peer);
+      kept = firstCalls(telemetry, peer);
     } finally {
       Reference.reachabilityFence(ballast);
     }
     ballast = null;
+    long dropped = telemetry.snapshot().sum(Metrics.EVENTS_DROPPED);
+    kept.restart();
+    Snapshot reused = telemetry.snapshot();
+    if (reused.sum(Metrics.PEER_IN_FLIGHT) + reused.sum(Metrics.EVENTS_DROPPED) != dropped + 1) {
+      System.out.println("A transfer on a reused handle is neither open nor counted as dropped.");
+    }
     printTotals(telemetry);
   }
 
@@ -135,12 +142,14 @@ final class Programs {
     return height + 1;
   }
 
-  private static void firstCalls(EventSink sink, Peer peer) {
+  private static Transfer firstCalls(EventSink sink, Peer peer) {
     for (int i = 0; i < 5; i++) {
       sink.transfer(peer, TX, 1, 0, 0);
     }
     sink.error(peer, ErrorStatus.BACKEND);
-    sink.begin(peer, Direction.RX).discard();
+    Transfer transfer = sink.begin(peer, Direction.RX);
+    transfer.discard();
+    return transfer;
   }
 
   private static void printTotals(Telemetry telemetry) {
@@ -153,11 +162,6 @@ final class Programs {
   }
 
   private static final class Ignoring implements EventSink {
-    @Override
-    public Transfer begin(Peer peer, Direction direction) {
-      return RecordedTransfer.IGNORED;
-    }
-
     @Override
     public void transfer(Direction direction, long bytes, long postNanos, long totalNanos) {}
 

@@ -18,8 +18,10 @@ import io.weir.testing.Model;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Proxy;
 import java.time.Duration;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Deque;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
@@ -260,6 +262,34 @@ class TransferTest {
   }
 
   @Test
+  void longLivedTransfersDoNotKeepOthersFromTheFreeSlots() {
+    IntStream.range(0, 500).forEach(i -> telemetry.begin(peer, RX));
+    Deque<Transfer> window = new ArrayDeque<>();
+    for (int i = 0; i < 10_000; i++) {
+      window.add(telemetry.begin(peer, TX));
+      if (window.size() > 50) {
+        window.remove().done();
+      }
+    }
+
+    assertThat(sums(Metrics.TRANSFERS_UNWATCHED, Metrics.PEER_IN_FLIGHT)).containsExactly(0L, 550L);
+  }
+
+  @Test
+  void transferWithNoDirectionNeverOpensOnAnySink() {
+    EventSink own = ownSink(new ArrayList<>());
+    for (EventSink sink : List.of(telemetry, own)) {
+      Transfer transfer = sink.begin(peer, null);
+      transfer.done();
+      transfer.restart();
+      transfer.done();
+    }
+
+    assertThat(telemetry.snapshot().transfers()).isEmpty();
+    assertThat(sums(Metrics.TX_REQUESTS, Metrics.RECORDS_REJECTED)).containsExactly(0L, 2L);
+  }
+
+  @Test
   void transfersThatFoundNoSlotStillShowTheirWait() {
     List<Transfer> open =
         IntStream.range(0, 2000).mapToObj(i -> telemetry.begin(peer, TX)).toList();
@@ -285,18 +315,7 @@ class TransferTest {
   @Test
   void sinkOfTheUsersOwnIsToldTheEndThroughItsReleasedMethods() {
     List<String> calls = new ArrayList<>();
-    InvocationHandler handler =
-        (proxy, method, arguments) -> {
-          if (method.isDefault()) {
-            return InvocationHandler.invokeDefault(proxy, method, arguments);
-          }
-          calls.add(Arrays.toString(arguments));
-          return null;
-        };
-    var sink =
-        (EventSink)
-            Proxy.newProxyInstance(
-                getClass().getClassLoader(), new Class<?>[] {EventSink.class}, handler);
+    EventSink sink = ownSink(calls);
 
     Transfer transfer = sink.begin(peer, TX);
     transfer.moved(7);
@@ -306,6 +325,20 @@ class TransferTest {
     sink.begin(null, TX).throttled();
 
     assertThat(calls).containsExactly("[tcp peer a, TX, 7, 0, 1000000]", "[null, NOT_ALLOWED]");
+  }
+
+  private static EventSink ownSink(List<String> calls) {
+    InvocationHandler handler =
+        (proxy, method, arguments) -> {
+          if (method.isDefault()) {
+            return InvocationHandler.invokeDefault(proxy, method, arguments);
+          }
+          calls.add(Arrays.toString(arguments));
+          return null;
+        };
+    return (EventSink)
+        Proxy.newProxyInstance(
+            EventSink.class.getClassLoader(), new Class<?>[] {EventSink.class}, handler);
   }
 
   private void take(Duration time, String id) {

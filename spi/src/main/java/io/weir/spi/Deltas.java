@@ -55,7 +55,7 @@ public final class Deltas {
    *       the interval, which ends at the result's {@link Snapshot#epochNanos}. Intervals never
    *       overlap, unless the clock is set back; then they follow it.
    *   <li>A gauge is as it was.
-   *   <li>An ended transfer is listed only the first time, and so is an exemplar only once.
+   *   <li>An ended transfer, and so its exemplar, is left out if the last snapshot listed it too.
    * </ul>
    */
   public Snapshot next(Snapshot snapshot) {

@@ -164,4 +164,43 @@ public final class TransferStress {
       result.r2 = snapshot.sum(Metrics.PEERS);
     }
   }
+
+  @JCStressTest
+  @Outcome(
+      id = "1, 1",
+      expect = ACCEPTABLE,
+      desc = "Both are under the old series or its successor")
+  @Outcome(expect = FORBIDDEN, desc = "A series that was in use retired, or seemed to")
+  @State
+  public static class ReconnectRacingRetirement {
+    private final Subject subject = new Subject();
+
+    public ReconnectRacingRetirement() {
+      subject.peer.close();
+      subject.passHours(1);
+    }
+
+    @Actor
+    public void reconnects() {
+      subject.pipeline.drainNow(); // As above.
+      try (Peer peer = subject.pipeline.peer("tcp", "a", /* isAddress= */ false)) {
+        subject.pipeline.begin(peer, Direction.TX).done();
+      }
+      try (Peer peer = subject.pipeline.peer("tcp", "a", /* isAddress= */ false)) {
+        subject.pipeline.begin(peer, Direction.TX);
+      }
+    }
+
+    @Actor
+    public void retires() {
+      subject.pipeline.snapshot();
+    }
+
+    @Arbiter
+    public void count(JJ_Result result) {
+      Snapshot snapshot = subject.pipeline.snapshot();
+      result.r1 = snapshot.sum(Metrics.PEER_REQUESTS);
+      result.r2 = snapshot.sum(Metrics.PEER_IN_FLIGHT);
+    }
+  }
 }

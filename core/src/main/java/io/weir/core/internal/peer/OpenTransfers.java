@@ -17,6 +17,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Slots come in tiers, each made when the one before is first found full. A thread looks at a
  * few slots of each, from where the last one stopped, so beginning takes bounded time and no lock.
+ * Before it starts a crowd it looks at all of the last tier, since long-lived transfers sit in
+ * runs.
  */
 public final class OpenTransfers {
   private static final VarHandle SLOT = MethodHandles.arrayElementVarHandle(OpenTransfer[].class);
@@ -99,7 +101,8 @@ public final class OpenTransfers {
     for (Tier tier = first; tier != null; before += tier.slots.length, tier = tier.nextOrNew()) {
       @Nullable OpenTransfer[] slots = tier.slots;
       int from = tier.cursor;
-      for (int probe = 0; probe < PROBES; probe++) {
+      int probes = slots.length == MAX_TIER && crowd.members() == 0 ? MAX_TIER : PROBES;
+      for (int probe = 0; probe < probes; probe++) {
         int slot = (from + probe) & (slots.length - 1);
         // Pairs with the read in at: a transfer's fields are set before it is seen.
         if (slots[slot] == null && SLOT.compareAndSet(slots, slot, (OpenTransfer) null, transfer)) {
@@ -162,14 +165,14 @@ public final class OpenTransfers {
   }
 
   /**
-   * Gives the series up, unless it has a holder or a transfer. A transfer enters and then asks
-   * {@link #isClosed}, in the opposite order, so at least one of the two sees the other.
+   * Admits no more transfers, unless one is open or it has been used since this time. A transfer
+   * enters and then asks {@link #isClosed}, in the opposite order, so at least one of the two sees
+   * the other.
    */
-  boolean tryClose(References series) {
+  boolean tryClose(long unusedSince) {
     closed = true;
-    boolean givenUp = isEmpty() && series.tryGiveUp();
-    closed = givenUp;
-    return givenUp;
+    closed = isEmpty() && lastUsed() == unusedSince;
+    return closed;
   }
 
   boolean isClosed() {

@@ -108,12 +108,18 @@ final class PeerTable {
     if (series.isHeld() || !open.isEmpty()) {
       return false;
     }
-    long left = graceNanos - Math.max(0, now - open.lastUsed());
+    long lastUsed = open.lastUsed();
+    long left = graceNanos - Math.max(0, now - lastUsed);
     if (left > 0) {
       nanosUntilSweep = Math.min(nanosUntilSweep, left);
       return false;
     }
-    if (!open.tryClose(series)) {
+    // Handles first: from here a new one waits in admit, and so never finds its series closed.
+    if (!series.tryGiveUp()) {
+      return false;
+    }
+    if (!open.tryClose(lastUsed)) {
+      series.takeBack();
       return false;
     }
     byKey.remove(series.key());

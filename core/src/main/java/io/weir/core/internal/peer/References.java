@@ -4,7 +4,7 @@ import io.weir.core.internal.aggregate.Fields;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 
-/** A count of holders that cannot rise again once its object has been given up. */
+/** A count of holders that cannot rise while its object is given up. */
 abstract class References {
   private static final VarHandle COUNT = Fields.handle(MethodHandles.lookup(), "count");
   private static final int GIVEN_UP = Integer.MIN_VALUE / 2;
@@ -29,6 +29,11 @@ abstract class References {
   /** Admits no more holders, if it has none now. */
   final boolean tryGiveUp() {
     return COUNT.compareAndSet(this, 0, GIVEN_UP);
+  }
+
+  /** Admits holders again. Only the thread that gave it up may. */
+  final void takeBack() {
+    COUNT.getAndAdd(this, -GIVEN_UP);
   }
 
   final boolean isHeld() {
