@@ -264,6 +264,7 @@ final class Pipeline implements SnapshotSource, RawEvents, RecordedTransfer.Outl
     }
     lanes.watch(problems);
     peers.watch(problems);
+    declared.watch();
   }
 
   @Override

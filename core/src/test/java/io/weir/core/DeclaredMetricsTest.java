@@ -10,7 +10,9 @@ import static org.assertj.core.api.Assertions.withinPercentage;
 import io.weir.spi.Descriptor;
 import io.weir.spi.Direction;
 import io.weir.spi.Histogram;
+import io.weir.spi.Labels;
 import io.weir.spi.Metrics;
+import io.weir.spi.Problems;
 import io.weir.spi.Snapshot;
 import io.weir.spi.Unit;
 import java.util.Arrays;
@@ -146,6 +148,27 @@ class DeclaredMetricsTest {
     assertThat(values(RATIO, "codec")).containsExactly("lz4 1.5");
     second.close();
     assertThat(values(RATIO, "codec")).isEmpty();
+  }
+
+  @Test
+  void gaugesPastTwiceTheLimitAreSaidToBeLeftOut() {
+    IntStream.range(0, 7).forEach(i -> telemetry.gauge(RATIO, () -> 1, "codec" + i));
+
+    assertThat(telemetry.snapshot().sum(RATIO)).isEqualTo(6);
+    assertThat(telemetry.status().problems()).anyMatch(each -> each.contains("are left out"));
+  }
+
+  @Test
+  void snapshotLeavesABadGaugeForTheWatchToLog() {
+    Problems problems = ExporterHost.newProblems();
+    var pipeline =
+        new Pipeline(Agents.environment(), problems, Labels.EMPTY, (b, a) -> a, () -> 0, true);
+    pipeline.declared().bind(RATIO, () -> -1, new String[] {"lz4"});
+
+    pipeline.snapshot();
+    assertThat(problems.list()).isEmpty();
+    pipeline.watch();
+    assertThat(problems.list()).singleElement().asString().contains("gave -1");
   }
 
   @Test

@@ -7,6 +7,8 @@ import io.weir.spi.Snapshot;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
 import java.util.function.DoubleSupplier;
 import java.util.function.Supplier;
 
@@ -21,16 +23,19 @@ final class DeclaredFamily {
   private final Descriptor descriptor;
   private final int limit;
   private final Problems problems;
+  private final Consumer<String> onBadGauge;
+  private final AtomicBoolean hadBadGauge = new AtomicBoolean();
   private final Labels other;
 
   // Guarded by this. A family uses one of the two.
   private final Map<Labels, Series> series = new LinkedHashMap<>();
   private final Map<Labels, Gauge> gauges = new LinkedHashMap<>();
 
-  DeclaredFamily(Descriptor descriptor, int limit, Problems problems) {
+  DeclaredFamily(Descriptor descriptor, int limit, Problems problems, Consumer<String> onBadGauge) {
     this.descriptor = descriptor;
     this.limit = limit;
     this.problems = problems;
+    this.onBadGauge = onBadGauge;
     Labels labels = Labels.EMPTY;
     for (String name : descriptor.labelNames()) {
       labels = labels.with(name, LabelValues.OTHER);
@@ -60,15 +65,23 @@ final class DeclaredFamily {
    */
   Runnable bindGauge(Labels labels, DoubleSupplier supplier) {
     Gauge gauge;
+    boolean kept;
     synchronized (this) {
       Gauge earlier = gauges.get(labels);
       Labels shown = earlier != null ? earlier.shown() : gauges.size() < limit ? labels : other;
       gauge = new Gauge(shown, supplier, new Object());
-      if (earlier != null || gauges.size() < 2 * limit) {
+      kept = earlier != null || gauges.size() < 2 * limit;
+      if (kept) {
         gauges.put(labels, gauge);
       }
     }
     warnIfFolded(labels, gauge.shown());
+    if (!kept) {
+      problems.warn(
+          "The gauge %s has twice as many series as metric.limit, so new ones are left out. Close"
+                  .formatted(descriptor)
+              + " those that are no longer used, or raise the limit.");
+    }
     return () -> unbind(labels, gauge);
   }
 
@@ -117,9 +130,10 @@ final class DeclaredFamily {
     } catch (Throwable e) {
       fault = "threw " + Problems.describe(e);
     }
-    problems.warn(
-        this,
-        "The gauge %s%s %s, and is left out while it does. Give it a finite value of 0 or more."
-            .formatted(descriptor, gauge.shown(), fault));
+    if (!hadBadGauge.getAndSet(true)) {
+      onBadGauge.accept(
+          "The gauge %s%s %s, and is left out while it does. Give it a finite value of 0 or more."
+              .formatted(descriptor, gauge.shown(), fault));
+    }
   }
 }

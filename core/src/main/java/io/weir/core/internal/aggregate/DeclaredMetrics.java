@@ -14,6 +14,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.DoubleSupplier;
 import java.util.stream.DoubleStream;
 import java.util.stream.Stream;
@@ -36,6 +37,9 @@ public final class DeclaredMetrics {
   private final int limit;
   private final Problems problems;
   private final Map<Descriptor, DeclaredFamily> families = new LinkedHashMap<>();
+
+  // One message a family. A snapshot must not log it: a scrape would wait for a log that blocks.
+  private final List<String> badGauges = new CopyOnWriteArrayList<>();
 
   /** Each family has at most {@code limit} series, and one for the rest. */
   public DeclaredMetrics(Aggregation aggregation, int limit, Problems problems) {
@@ -77,7 +81,7 @@ public final class DeclaredMetrics {
     if (family == null || family.descriptor().clashesWith(descriptor)) {
       checkLabels(descriptor);
       checkName(descriptor);
-      family = new DeclaredFamily(descriptor, limit, problems);
+      family = new DeclaredFamily(descriptor, limit, problems, badGauges::add);
       families.put(descriptor, family);
     }
     return family;
@@ -122,6 +126,13 @@ public final class DeclaredMetrics {
       labels = labels.with(names.get(i), LabelValues.of(values[i]));
     }
     return labels;
+  }
+
+  /** Logs what snapshots have found. It allocates nothing while all is well. */
+  public void watch() {
+    if (!badGauges.isEmpty()) {
+      badGauges.forEach(problems::warn);
+    }
   }
 
   /** Adds the gauges. It calls the host's code, so the caller must hold no lock. */

@@ -86,8 +86,12 @@ public final class StripedSeries {
 
   private void addElsewhere(Stripe[] seen, long value) {
     if (seen.length < MAX_STRIPES) {
-      Stripe[] more = new Stripe[2 * seen.length];
-      Arrays.setAll(more, i -> i < seen.length ? seen[i] : new Stripe());
+      Stripe[] more = Arrays.copyOf(seen, 2 * seen.length);
+      // No lambda: the first collision would link it, on the host's thread and under the JVM's
+      // locks.
+      for (int i = seen.length; i < more.length; i++) {
+        more[i] = new Stripe();
+      }
       STRIPES.compareAndSet(this, seen, more);
     }
     Stripe[] stripes = this.stripes;
