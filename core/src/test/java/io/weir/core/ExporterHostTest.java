@@ -235,6 +235,18 @@ class ExporterHostTest {
     }
   }
 
+  @Test
+  void hostOfAnySourceReportsAnExporterThatBlocks() {
+    var blocked = new Probe().blocking();
+    Configuration configuration = Agents.environment().with("close.timeout", "50ms");
+    try (ExporterHost host = ExporterHost.start(() -> Snapshot.builder().build(), configuration)) {
+      host.add("blocked", context -> blocked, blocked);
+
+      eventually().until(() -> host.status().problems().toString().contains("in one call"));
+      assertThat(host.snapshot().sum(Metrics.PROBLEMS)).isPositive();
+    }
+  }
+
   private static long health(Telemetry telemetry, Descriptor metric, String exporter) {
     return Agents.sum(telemetry.snapshot(), metric, Labels.EXPORTER, exporter);
   }
