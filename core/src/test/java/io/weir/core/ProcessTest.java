@@ -37,7 +37,9 @@ class ProcessTest {
   void whatIsNotDeliveredAtExitIsSaidThoughTheJdkHasStoppedLogging() throws Exception {
     try (Child child = start("undelivered")) {
       assertThat(child.awaitExit()).isZero();
-      assertThat(child.err()).containsOnlyOnce("Exporter slow did not finish");
+      assertThat(child.err())
+          .containsOnlyOnce("Exporter slow did not finish")
+          .doesNotContain("A detail");
     }
   }
 

@@ -184,6 +184,8 @@ final class Programs {
   private static void undelivered() {
     // Sets up java.util.logging, whose own shutdown hook then removes every handler.
     ExporterHost.newProblems().log(Level.INFO, "Started.");
+    Runnable detail = () -> ExporterHost.newProblems().log(Level.DEBUG, "A detail.");
+    Runtime.getRuntime().addShutdownHook(new Thread(detail));
     Agents.start("close.timeout", "500ms").addExporter("slow", new Probe().onDemand().blocking());
   }
 

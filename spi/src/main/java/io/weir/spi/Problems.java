@@ -68,7 +68,7 @@ public final class Problems {
   public void log(Level level, String message) {
     try {
       System.Logger logger = System.getLogger(loggerName);
-      if (hasStopped(logger)) {
+      if (level.getSeverity() >= Level.INFO.getSeverity() && hasStopped(logger)) {
         System.err.println(logger.getName() + " " + level + ": " + Text.printable(message));
       } else {
         logger.log(level, Text.printable(message));
