@@ -8,7 +8,11 @@ import com.sun.management.UnixOperatingSystemMXBean;
 import io.micrometer.core.instrument.Metrics;
 import io.micrometer.prometheusmetrics.PrometheusConfig;
 import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
+import io.weir.core.Configuration;
+import io.weir.core.ExporterHost;
+import io.weir.core.Status;
 import io.weir.core.Telemetry;
+import io.weir.nixl.Collector;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
@@ -18,6 +22,7 @@ import java.lang.management.MemoryType;
 import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import java.util.regex.Pattern;
 
@@ -34,25 +39,40 @@ final class Host {
   public static final class MallocInfo extends Structure implements Structure.ByValue {
     private static final int MAPPED = 4;
     private static final int IN_ARENAS = 7;
+    private static final int FREE = 8;
 
     public int[] fields = new int[10];
 
-    static long bytesInUse() {
+    static MallocInfo now() {
       var mallinfo = NativeLibrary.getProcess().getFunction("mallinfo");
-      var info = (MallocInfo) mallinfo.invoke(MallocInfo.class, new Object[0]);
-      return (long) info.fields[MAPPED] + info.fields[IN_ARENAS];
+      return (MallocInfo) mallinfo.invoke(MallocInfo.class, new Object[0]);
+    }
+
+    long usedKib() {
+      return ((long) fields[MAPPED] + fields[IN_ARENAS]) / 1024;
+    }
+
+    long freeKib() {
+      return fields[FREE] / 1024;
     }
   }
 
   private Host() {}
 
-  /** Takes a seed and the file for Micrometer's scrapes. Settings come as properties. */
+  /**
+   * Takes a seed, the file for Micrometer's scrapes and the taps' folder. Settings come as
+   * properties.
+   */
   public static void main(String[] arguments) throws Exception {
     var registry = new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
     Metrics.addRegistry(registry);
+    Configuration collecting = Configuration.system().with("exporter", "prometheus");
     // One agent cannot have both prometheus and prometheus_mp, which share their settings.
     try (Telemetry agent = start("agent", "prometheus,otlp,doca,micrometer,log,buffer");
-        Telemetry twin = start("twin", "prometheus_mp")) {
+        Telemetry twin = start("twin", "prometheus_mp");
+        Collector collector = Collector.open(List.of(Path.of(arguments[2])), collecting);
+        ExporterHost collected = ExporterHost.start(collector, collecting)) {
+      collector.start();
       var load = new Load(agent, twin, Long.parseLong(arguments[0]));
       var input = new BufferedReader(new InputStreamReader(System.in, UTF_8));
       int number = 0;
@@ -61,14 +81,15 @@ final class Host {
             switch (line) {
               case "endpoints" ->
                   Map.of(
-                      "prometheus", endpoint(agent, "prometheus"),
-                      "doca", endpoint(agent, "doca"),
-                      "prometheus_mp", endpoint(twin, "prometheus_mp"));
+                      "prometheus", endpoint(agent.status(), "prometheus"),
+                      "doca", endpoint(agent.status(), "doca"),
+                      "prometheus_mp", endpoint(twin.status(), "prometheus_mp"));
+              case "collector" -> Map.of("url", endpoint(collected.status(), "prometheus"));
               case "micrometer" ->
                   Map.of("file", Files.writeString(Path.of(arguments[1]), registry.scrape()));
               case "resources" -> resources();
               case "stop" -> load.stop();
-              case "peers" -> Map.of("peers", load.peers());
+              case "peers" -> Map.of("peers", load.peers(), "leaked", load.leaked());
               default -> throw new IllegalArgumentException(line);
             };
         System.out.println("answer " + ++number + " " + answer);
@@ -77,11 +98,11 @@ final class Host {
   }
 
   private static Telemetry start(String name, String exporters) {
-    return Telemetry.builder(name).set("exporter", exporters).start();
+    return Telemetry.builder(name).set("exporter", exporters).clock(Load::now).start();
   }
 
-  private static URI endpoint(Telemetry agent, String exporter) {
-    return agent.status().exporter(exporter).orElseThrow().endpoint().orElseThrow();
+  private static URI endpoint(Status status, String exporter) {
+    return status.exporter(exporter).orElseThrow().endpoint().orElseThrow();
   }
 
   private static Map<String, Long> resources() throws IOException {
@@ -96,17 +117,23 @@ final class Host {
       throw new IOException("Cannot read the process's status");
     }
     // The whole heap is resident from the start, so the rest is native.
-    long heapKib = Runtime.getRuntime().totalMemory() / 1024;
+    long resident = Long.parseLong(status.group(1)) - Runtime.getRuntime().totalMemory() / 1024;
+    MallocInfo malloc = MallocInfo.now();
+    long code = ManagementFactory.getMemoryMXBean().getNonHeapMemoryUsage().getCommitted() / 1024;
     var system = (UnixOperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean();
     return Map.of(
         SoakIT.HEAP,
         heap / 1024,
         SoakIT.MALLOC,
-        MallocInfo.bytesInUse() / 1024,
+        malloc.usedKib(),
+        SoakIT.MALLOC_FREE,
+        malloc.freeKib(),
         SoakIT.CODE,
-        ManagementFactory.getMemoryMXBean().getNonHeapMemoryUsage().getUsed() / 1024,
+        code,
         SoakIT.RESIDENT,
-        Long.parseLong(status.group(1)) - heapKib,
+        resident,
+        SoakIT.REST,
+        resident - malloc.usedKib() - malloc.freeKib() - code,
         SoakIT.THREADS,
         Long.parseLong(status.group(2)),
         SoakIT.DESCRIPTORS,
