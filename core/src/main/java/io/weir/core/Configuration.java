@@ -82,7 +82,10 @@ public final class Configuration implements Settings {
     return plus(List.of(new GivenValue(Source.DEFAULT, name, value, "the defaults")));
   }
 
-  /** Returns a copy with the variables of a file, by their full names, below the environment. */
+  /**
+   * Returns a copy with the variables or {@code weir.} properties of a file, by their full names,
+   * below the environment and above earlier files.
+   */
   public Configuration withFile(String fileName, Map<String, String> variables) {
     return plus(variables(variables, Optional.of(fileName)));
   }

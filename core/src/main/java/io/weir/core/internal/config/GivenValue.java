@@ -32,7 +32,7 @@ public record GivenValue(Source source, String key, String text, String origin) 
   /** Returns a variable of the environment, or of a file, if it is one of ours. */
   public static Optional<GivenValue> variable(String key, String text, Optional<String> file) {
     String origin = file.map(name -> key + " of " + name).orElse(key);
-    if (key.startsWith(WEIR_PREFIX)) {
+    if (key.startsWith(WEIR_PREFIX) || (file.isPresent() && key.startsWith(PROPERTY_PREFIX))) {
       Source source = file.isEmpty() ? Source.WEIR_VARIABLE : Source.WEIR_FILE;
       return Optional.of(new GivenValue(source, key, text, origin));
     }
@@ -55,7 +55,8 @@ public record GivenValue(Source source, String key, String text, String origin) 
     return switch (source) {
       case CODE, DEFAULT -> name;
       case PROPERTY -> PROPERTY_PREFIX + name;
-      case WEIR_VARIABLE, WEIR_FILE -> WEIR_PREFIX + upper;
+      case WEIR_VARIABLE, WEIR_FILE ->
+          key.startsWith(PROPERTY_PREFIX) ? PROPERTY_PREFIX + name : WEIR_PREFIX + upper;
       case NIXL_VARIABLE, NIXL_FILE -> NIXL_PREFIX + upper;
     };
   }
