@@ -25,6 +25,8 @@
     <module>exporters/micrometer</module>
     <module>exporters/log</module>
     <module>exporters/nixl</module>
+    <module>engines/spark</module>
+    <module>engines/spring-boot</module>
     <module>engines/nio</module>
     <module>engines/ucx</module>
     <module>engines/grpc</module>
@@ -127,6 +129,11 @@
       <dependency>
         <groupId>io.weir</groupId>
         <artifactId>weir-nixl-exporter</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.weir</groupId>
+        <artifactId>weir-spring-boot-starter</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

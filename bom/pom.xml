@@ -73,6 +73,16 @@
       </dependency>
       <dependency>
         <groupId>io.weir</groupId>
+        <artifactId>weir-spark</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.weir</groupId>
+        <artifactId>weir-spring-boot-starter</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.weir</groupId>
         <artifactId>weir-nio</artifactId>
         <version>${project.version}</version>
       </dependency>

@@ -162,4 +162,25 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <!-- Builds the Spark plugin for the distribution. bin/weir skips it, to download no Spark. -->
+    <profile>
+      <id>spark</id>
+      <activation>
+        <property>
+          <name>!skipSpark</name>
+        </property>
+      </activation>
+      <dependencies>
+        <dependency>
+          <groupId>io.weir</groupId>
+          <artifactId>weir-spark</artifactId>
+          <version>${project.version}</version>
+          <type>pom</type>
+          <scope>test</scope>
+        </dependency>
+      </dependencies>
+    </profile>
+  </profiles>
 </project>

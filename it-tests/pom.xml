@@ -81,6 +81,11 @@
     </dependency>
     <dependency>
       <groupId>io.weir</groupId>
+      <artifactId>weir-spring-boot-starter</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.weir</groupId>
       <artifactId>weir-nio</artifactId>
       <scope>test</scope>
     </dependency>

@@ -22,6 +22,14 @@
         <include>*.so</include>
       </includes>
     </fileSet>
+    <!-- Absent where the build had -DskipSpark. -->
+    <fileSet>
+      <directory>${project.parent.basedir}/engines/spark/target</directory>
+      <outputDirectory>spark</outputDirectory>
+      <includes>
+        <include>weir-spark-${project.version}.jar</include>
+      </includes>
+    </fileSet>
   </fileSets>
 
   <dependencySets>

@@ -2,6 +2,7 @@ package io.weir.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.gson.JsonObject;
 import io.weir.core.Configuration;
 import io.weir.core.CoreSettings;
 import io.weir.core.Plugin;
@@ -15,6 +16,7 @@ import io.weir.testing.Project;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -79,6 +81,53 @@ class DocsIT {
     assertThat(guide.lines()).containsAll(commands.get(1).replaceAll(" +#.*", "").lines().toList());
     assertThat(Manual.blocks("docs/start-jvm.md", "java").get(0))
         .containsIgnoringWhitespaces(Manual.blocks("README.md", "java").toArray(String[]::new));
+  }
+
+  @Test
+  void springBootsMetadataComesFromTheDeclarations() throws IOException {
+    Path file =
+        Project.file("engines/spring-boot/src/main/resources/META-INF")
+            .resolve("spring-configuration-metadata.json");
+    String current =
+        Stream.concat(
+                CoreSettings.all().stream(),
+                PLUGINS.stream().flatMap(plugin -> plugin.settings().stream()))
+            .sorted(Comparator.comparing(Setting::name))
+            .map(DocsIT::springProperty)
+            .distinct()
+            .collect(Collectors.joining(",\n", "{\"properties\": [\n", "\n]}\n"));
+    if (Boolean.getBoolean("docs.update")) {
+      Files.writeString(file, current);
+    }
+
+    assertThat(Files.readString(file)).as("run DocsIT with -Ddocs.update").isEqualTo(current);
+  }
+
+  private static String springProperty(Setting<?> setting) {
+    String type =
+        switch (setting.name()) {
+          case "labels", "otlp.headers", "otlp.resource.attributes" ->
+              "java.util.Map<java.lang.String,java.lang.String>";
+          default ->
+              setting.defaultValue() instanceof List
+                  ? "java.util.List<java.lang.String>"
+                  : setting.defaultValue() instanceof Boolean
+                      ? "java.lang.Boolean"
+                      : "java.lang.String";
+        };
+    var property = new JsonObject();
+    property.addProperty("name", "weir." + setting.name());
+    property.addProperty("type", type);
+    property.addProperty("description", setting.description());
+    if (setting.equals(CoreSettings.CLOSE_AT_EXIT)) {
+      // The starter's own default.
+      property.addProperty("defaultValue", false);
+    } else if (setting.defaultValue() instanceof Boolean on) {
+      property.addProperty("defaultValue", on);
+    } else if (!setting.defaultText().isEmpty()) {
+      property.addProperty("defaultValue", setting.defaultText());
+    }
+    return property.toString();
   }
 
   private static List<String> anchors(Path page) throws IOException {

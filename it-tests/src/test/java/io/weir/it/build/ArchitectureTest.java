@@ -11,7 +11,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
+import com.tngtech.archunit.core.importer.Location;
+import com.tngtech.archunit.core.importer.Locations;
 import io.weir.spi.Metrics;
+import io.weir.testing.Project;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
@@ -28,7 +31,7 @@ class ArchitectureTest {
       new ClassFileImporter()
           .withImportOption(
               file -> !file.contains("/test-classes/") && !file.contains("-tests.jar"))
-          .importPackages("io.weir")
+          .importLocations(product())
           .that(not(resideInAPackage("io.weir.testing..")));
 
   /** Each may use only those after it. */
@@ -42,6 +45,12 @@ class ArchitectureTest {
     "io.weir.core..",
     "io.weir.spi.."
   };
+
+  /** The Spark plugin's jar is not on the class path, where it would be a second core. */
+  private static List<Location> product() {
+    Location spark = Location.of(Project.file("engines/spark/target/classes"));
+    return Stream.concat(Locations.ofPackage("io.weir").stream(), Stream.of(spark)).toList();
+  }
 
   @Test
   void everyClassIsInALayer() {
@@ -71,6 +80,9 @@ class ArchitectureTest {
         .ignoreDependency(
             resideInAPackage("io.weir.exporter.nixl.."),
             resideInAPackage("io.weir.exporter.prometheus.."))
+        .ignoreDependency(
+            resideInAPackage("io.weir.engine.spring.."),
+            resideInAPackage("io.weir.exporter.micrometer.."))
         .check(PRODUCT);
   }
 
@@ -88,6 +100,8 @@ class ArchitectureTest {
     "exporter.nixl, java..",
     "engine.aws, [software.amazon.awssdk|org.reactivestreams]..",
     "engine.grpc, io.grpc..",
+    "engine.spark, [org.apache.spark|io.netty|scala]..",
+    "engine.spring, org.springframework..",
     "engine.nio, java..",
     "engine.ucx, org.openucx.."
   })

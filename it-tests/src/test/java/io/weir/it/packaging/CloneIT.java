@@ -39,6 +39,9 @@ class CloneIT {
       assertThat(first.out()).isEqualTo("weir " + MavenRepository.version() + "\n");
       assertThat(first.err()).startsWith("weir: Building.");
     }
+    // What Maven does not build, it downloads nothing for.
+    assertThat(clone.resolve("engines/spark/target")).doesNotExist();
+    assertThat(clone.resolve("engines/spring-boot/target")).doesNotExist();
   }
 
   @Test

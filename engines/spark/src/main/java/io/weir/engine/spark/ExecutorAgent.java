@@ -1,0 +1,93 @@
+package io.weir.engine.spark;
+
+import io.weir.core.Configuration;
+import io.weir.core.Status;
+import io.weir.core.Telemetry;
+import io.weir.spi.Problems;
+import java.lang.System.Logger.Level;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.api.plugin.ExecutorPlugin;
+import org.apache.spark.api.plugin.PluginContext;
+import org.apache.spark.network.client.TransportClientBootstrap;
+import org.jspecify.annotations.Nullable;
+
+/** The agent of one executor. Spark would end the executor for anything that this threw. */
+final class ExecutorAgent implements ExecutorPlugin {
+  private static final String PREFIX = "spark.weir.";
+
+  private final Problems problems = new Problems(ExecutorAgent.class.getPackageName());
+  private volatile @Nullable Telemetry telemetry;
+
+  /** An executor has one name as an agent and as a peer, so that a finding leads to its port. */
+  static String name(String executorId) {
+    return "executor-" + executorId;
+  }
+
+  @Override
+  public void init(PluginContext context, Map<String, String> fromDriver) {
+    try {
+      // In local mode the driver runs the tasks, and no block is remote.
+      if (!context.executorID().equals("driver")) {
+        start(context);
+      }
+    } catch (ReflectiveOperationException | LinkageError | ClassCastException e) {
+      problems.warn(Connections.unknownSpark(e));
+    } catch (RuntimeException e) {
+      problems.warn("Weir records nothing on this executor: " + Problems.describe(e));
+    }
+  }
+
+  private void start(PluginContext context) throws ReflectiveOperationException {
+    // First, so that no port is opened on a Spark that cannot be watched.
+    List<TransportClientBootstrap> bootstraps =
+        Connections.bootstrapsOf(SparkEnv.get().blockManager().blockStoreClient());
+    Map<String, String> conf = new HashMap<>();
+    for (var entry : context.conf().getAll()) {
+      conf.put(entry._1(), entry._2());
+    }
+    String name = name(context.executorID());
+    Telemetry started = Telemetry.builder(name).configuration(configuration(conf)).start();
+    telemetry = started;
+    if (started.status().state() == Status.State.RUNNING) {
+      // No task runs yet, so nothing else is using the list. Last is after authentication.
+      bootstraps.add(new Connections(started, problems));
+    }
+    problems.log(Level.INFO, "Weir on " + name + ": " + started.status());
+  }
+
+  static Configuration configuration(Map<String, String> conf) {
+    // Every application has an executor 1.
+    String application = "app_id=" + conf.getOrDefault("spark.app.id", "");
+    Configuration configuration =
+        Configuration.system()
+            .withClassLoader(ExecutorAgent.class.getClassLoader())
+            .withDefault("exporter", "prometheus")
+            // Executors share hosts.
+            .withDefault("prometheus.port", "9464-9495")
+            .withDefault("labels", application)
+            // Spark calls shutdown() from a hook of its own.
+            .withDefault("close.at.exit", "no");
+    for (var entry : conf.entrySet()) {
+      if (entry.getKey().startsWith(PREFIX)) {
+        String name = entry.getKey().substring(PREFIX.length());
+        String value = entry.getValue();
+        if (name.equals("labels") && !value.contains("app_id")) {
+          value = value + "," + application;
+        }
+        configuration = configuration.with(name, value, entry.getKey());
+      }
+    }
+    return configuration;
+  }
+
+  @Override
+  public void shutdown() {
+    Telemetry started = telemetry;
+    if (started != null) {
+      started.close();
+    }
+  }
+}
