@@ -4,7 +4,6 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.spark.network.shuffle.protocol.BlockTransferMessage;
-import org.apache.spark.network.shuffle.protocol.BlockTransferMessage.Type;
 import org.apache.spark.network.shuffle.protocol.FetchShuffleBlockChunks;
 import org.apache.spark.network.shuffle.protocol.FetchShuffleBlocks;
 import org.apache.spark.network.shuffle.protocol.OpenBlocks;
@@ -21,13 +20,13 @@ record BlockRequest(@Nullable String executorId, List<String> blocks) {
   static @Nullable BlockRequest in(ByteBuffer call) {
     // An upload is a call too, and decoding it would copy it.
     byte type = call.get(call.position());
-    if (type == Type.FETCH_SHUFFLE_BLOCKS.id()) {
+    if (type == BlockTransferMessage.Type.FETCH_SHUFFLE_BLOCKS.id()) {
       return of((FetchShuffleBlocks) BlockTransferMessage.Decoder.fromByteBuffer(call));
     }
-    if (type == Type.FETCH_SHUFFLE_BLOCK_CHUNKS.id()) {
+    if (type == BlockTransferMessage.Type.FETCH_SHUFFLE_BLOCK_CHUNKS.id()) {
       return of((FetchShuffleBlockChunks) BlockTransferMessage.Decoder.fromByteBuffer(call));
     }
-    if (type == Type.OPEN_BLOCKS.id()) {
+    if (type == BlockTransferMessage.Type.OPEN_BLOCKS.id()) {
       var open = (OpenBlocks) BlockTransferMessage.Decoder.fromByteBuffer(call);
       if (open.blockIds.length > 0 && open.blockIds[0].startsWith("shuffle_")) {
         return new BlockRequest(open.execId, List.of(open.blockIds));
