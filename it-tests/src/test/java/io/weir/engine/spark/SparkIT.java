@@ -83,16 +83,17 @@ class SparkIT {
       await()
           .atMost(PATIENCE)
           .ignoreExceptions()
-          .untilAsserted(() -> assertThat(receiver.scrape().sum(BYTES)).isEqualTo(all.bytes()));
+          .untilAsserted(
+              () -> assertThat(receiver.scrape().sum(BYTES)).isEqualTo((double) all.bytes()));
       assertThat(cluster.log(0)).doesNotContain("Weir records no");
     }
   }
 
   private static void assertAgree(Cluster cluster, Counts spark) throws IOException {
     List<Scrape> scrapes = scrapes(cluster);
-    assertThat(sum(scrapes, BYTES)).isEqualTo(spark.bytes());
-    assertThat(sum(scrapes, "agent_rx_bytes_total")).isEqualTo(spark.bytes());
-    assertThat(sum(scrapes, "agent_rx_requests_num_total")).isEqualTo(spark.blocks());
+    assertThat(sum(scrapes, BYTES)).isEqualTo((double) spark.bytes());
+    assertThat(sum(scrapes, "agent_rx_bytes_total")).isEqualTo((double) spark.bytes());
+    assertThat(sum(scrapes, "agent_rx_requests_num_total")).isEqualTo((double) spark.blocks());
     assertThat(sum(scrapes, "agent_errors_total")).isZero();
 
     Scrape first = scrapes.get(0);
