@@ -21,6 +21,17 @@ static void close_if_ours(int descriptor) {
   if (lseek(descriptor, 0, SEEK_CUR) == OUR_OFFSET) close(descriptor);
 }
 
+/* Under the number of a closed standard stream, the file would get the application's output. */
+static int open_new(const char *path) {
+  int descriptor = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0640);
+  if (descriptor < 0 || descriptor > STDERR_FILENO) return descriptor;
+  int higher = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  KEEP_ERRNO;
+  close(descriptor);
+  if (higher < 0) unlink(path);
+  return higher;
+}
+
 /* Takes all the room now: a store to a mapped page that has none would kill the process. */
 static bool reserve(int descriptor) {
   struct rlimit limit;
@@ -58,7 +69,7 @@ static bool create_file(struct meter *meter, struct text folder, struct header *
   (void)snprintf(hidden, sizeof hidden, "%.*s/.%s", length, folder.bytes, name);
   (void)snprintf(path, sizeof path, "%.*s/%s.tap", length, folder.bytes, name);
 
-  meter->descriptor = open(hidden, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0640);
+  meter->descriptor = open_new(hidden);
   if (meter->descriptor < 0) {
     if (errno == ENOENT) errno = missing;
     return false;

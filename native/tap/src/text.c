@@ -1,4 +1,5 @@
 /* Text on its way out: to the file, and to standard error. */
+#include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -24,5 +25,9 @@ void say(const char *format, ...) {
     if (line[length] < ' ' || line[length] > '~') line[length] = '?';
   }
   line[length] = '\n';
-  (void)!write(STDERR_FILENO, line, length + 1);
+  /* A full pipe would stall the application, and one with no reader would kill it. */
+  struct pollfd stream = {.fd = STDERR_FILENO, .events = POLLOUT};
+  if (poll(&stream, 1, 0) == 1 && stream.revents == POLLOUT) {
+    (void)!write(STDERR_FILENO, line, length + 1);
+  }
 }

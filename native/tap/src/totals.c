@@ -78,7 +78,7 @@ void count_done(struct meter *meter, const struct transfer *transfer, uint64_t n
   add(&tally->time_sum, time, shared);
   add(&tally->gap_sum, micros_between(get(&transfer->answered), now), shared);
   put(&tally->last_clock, now / 1000);
-  /* Pairs with the reader's acquire of the count: it skips the cells until that changes. */
+  /* Pairs with the acquire of a reader that skips the cells until the count changes. */
   atomic_thread_fence(memory_order_release);
   add(&tally->transfers, 1, shared);
 

@@ -287,6 +287,38 @@ TEST(descriptorThatTheApplicationTookOverIsNotClosed) {
   CHECK(fcntl(number, F_GETFD) >= 0);
 }
 
+TEST(closedStandardStreamsStayClosed) {
+  int out = dup(STDOUT_FILENO);
+  for (int stream = 0; stream <= STDERR_FILENO; stream++) close(stream);
+  Engine engine;
+  int taken = 0;
+  for (int stream = 0; stream <= STDERR_FILENO; stream++) taken += write(stream, "log", 3) >= 0;
+  dup2(out, STDOUT_FILENO);
+  EQUAL(taken, 0);
+  CHECK(TapFile().locked());
+}
+
+// Returns the end to read from.
+static int complainIntoPipe() {
+  int ends[2];
+  CHECK(pipe(ends) == 0 && dup2(ends[1], STDERR_FILENO) >= 0);
+  unsetenv("WEIR_TAP_DIR");
+  return ends[0];
+}
+
+TEST(messageThatNobodyReadsRaisesNoSignal) {
+  CHECK(signal(SIGPIPE, SIG_DFL) != SIG_ERR);
+  close(complainIntoPipe());
+  CHECK(Engine().create() != nullptr);
+}
+
+TEST(messageDoesNotWaitForAFullPipe) {
+  std::string filling(fcntl(complainIntoPipe(), F_GETPIPE_SZ), '.');
+  EQUAL(write(STDERR_FILENO, filling.data(), filling.size()), filling.size());
+  alarm(60);
+  CHECK(Engine().create() != nullptr);
+}
+
 TEST(errnoIsLeftAsNixlLeftIt) {
   auto keeps = [](int status, auto call) {
     stub::next(status, [] { errno = ERANGE; });
