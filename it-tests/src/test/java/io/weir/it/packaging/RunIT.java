@@ -16,6 +16,7 @@ import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import org.awaitility.Awaitility;
 import org.awaitility.core.ConditionFactory;
 import org.junit.jupiter.api.BeforeEach;
@@ -69,6 +70,26 @@ class RunIT {
         .containsExactlyInAnyOrder(
             "LD_PRELOAD=libm.so.6:%s/libweir_tap.so:%s/libweir_tap_ucx.so".formatted(lib, lib),
             "WEIR_TAP_DIR=" + folder.toRealPath().resolve("taps"));
+  }
+
+  @Test
+  void variablesWhoseNamesNoShellTakesReachTheCommand() throws Exception {
+    Map<String, String> odd =
+        Map.of(
+            "a.b", "it's \"$HOME\" `id` \\n *\nc=d\n",
+            "-i", "",
+            "9 '${x}", "1",
+            "BASH_FUNC_module%%", "() { echo loaded\n}");
+    // Itself no shell, and at a path that env would take for a variable.
+    Path env = Files.createDirectory(folder.resolve("lr=0.1")).resolve("env");
+    Files.createSymbolicLink(env, Path.of("/usr/bin/env"));
+    ProcessBuilder command = Weir.command("run", "--local", "--port=0", "--", "" + env, "-0");
+    command.environment().putAll(odd);
+
+    List<String> seen = List.of(Shell.run(command).split("\0"));
+
+    odd.forEach((name, value) -> assertThat(seen).containsOnlyOnce(name + "=" + value));
+    assertThat(seen).noneMatch(variable -> variable.startsWith("weir_"));
   }
 
   @ParameterizedTest
