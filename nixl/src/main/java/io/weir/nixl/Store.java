@@ -92,6 +92,10 @@ final class Store implements NixlSeries {
     return startEpochNanos;
   }
 
+  boolean hasSameBounds(Store other) {
+    return Arrays.equals(bounds, other.bounds);
+  }
+
   /** Returns the time since the last heartbeat; that of another boot may lie in the future. */
   long ageNanos() {
     return ageNanos;

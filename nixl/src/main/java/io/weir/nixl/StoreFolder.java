@@ -99,9 +99,16 @@ public final class StoreFolder {
     served++;
     List<Served> twins =
         agents.computeIfAbsent(listing.labels().with(store.labels()), unused -> new ArrayList<>(1));
-    twins.add(new Served(file, store));
+    var added = new Served(file, store);
+    twins.add(added);
     if (twins.size() > 1) {
       dropPredecessors(twins);
+    }
+    // Twins are added up. This one is sound, so it is not abandoned.
+    if (!store.hasSameBounds(twins.get(0).store) && twins.remove(added)) {
+      served--;
+      states.put(file, FileState.SKIPPED);
+      unreadable.put(file, new BadFileException("a store with its labels has other bucket bounds"));
     }
   }
 

@@ -133,6 +133,21 @@ final class StoreFolderTest {
   }
 
   @Test
+  void twinWithOtherBoundsIsNamedAndTheRestIsServed() throws IOException {
+    Path next = Files.copy(stores.get(0), folder.resolve("nixl.15264.1798166999000000000.0.mmap"));
+    patch(next, 496, Double.doubleToLongBits(9));
+
+    assertThat(read(FOREVER).problems()).as("a successor may have other bounds").isEmpty();
+    try (Flock writer = Flock.tryLock(stores.get(0)).orElseThrow()) {
+      StoreFolder read = read(FOREVER);
+
+      assertThat(ranks(read)).containsExactly("0", "1", "2");
+      assertThat(read.problems()).singleElement().asString().contains("other bucket bounds");
+      assertThat(read.abandoned()).isEmpty();
+    }
+  }
+
+  @Test
   void storesPastTheLimitAreLeftOutWithAMessage() throws IOException {
     StoreFolder read = StoreFolder.read(folder, FOREVER, Labels.EMPTY, 2);
 
