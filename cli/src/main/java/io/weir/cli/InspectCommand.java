@@ -52,7 +52,7 @@ final class InspectCommand implements Callable<Integer> {
     Report report =
         switch (format) {
           case TABLE -> new TableReport(out);
-          case PROMETHEUS -> new PrometheusReport(out, settings);
+          case PROMETHEUS -> new PrometheusReport(out, err, settings);
           case JSON -> new JsonReport(out);
           case EVENTS -> new EventsReport(out, err);
         };

@@ -7,15 +7,19 @@ import io.weir.spi.ExporterProvider;
 import io.weir.spi.Snapshot;
 import java.io.IOException;
 import java.io.PrintWriter;
+import java.util.ArrayList;
+import java.util.List;
 
 /** Prometheus's text format, as the plugin would serve it. */
 final class PrometheusReport implements Report {
-  private final Snapshot.Builder all = Snapshot.builder();
+  private final List<Snapshot> files = new ArrayList<>();
   private final PrintWriter out;
+  private final PrintWriter err;
   private final ExporterProvider plugin;
 
-  PrometheusReport(PrintWriter out, Configuration settings) throws IOException {
+  PrometheusReport(PrintWriter out, PrintWriter err, Configuration settings) throws IOException {
     this.out = out;
+    this.err = err;
     this.plugin =
         Plugins.find(ExportOptions.installed(settings)).all().stream()
             .filter(found -> found.name().equals("prometheus"))
@@ -27,14 +31,15 @@ final class PrometheusReport implements Report {
 
   @Override
   public void add(Inspection file) {
-    all.addAll(file.snapshot());
+    files.add(file.snapshot());
   }
 
   @Override
   public void finish() throws IOException {
+    Snapshot all = Snapshot.union(files, clash -> Messages.print(err, clash));
     try {
       // By name, since the plugin and its libraries are in a class loader of their own.
-      out.print(plugin.getClass().getMethod("text", Snapshot.class).invoke(plugin, all.build()));
+      out.print(plugin.getClass().getMethod("text", Snapshot.class).invoke(plugin, all));
     } catch (ReflectiveOperationException e) {
       throw new IOException("The prometheus plugin cannot write text; use this Weir's own.", e);
     }

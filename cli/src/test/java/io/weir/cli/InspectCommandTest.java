@@ -199,6 +199,19 @@ final class InspectCommandTest {
   }
 
   @Test
+  void storesOfOneAgentWithDifferentBoundsStillGiveTheirCounters() throws IOException {
+    Path store = Captures.copy("prometheus-mp", folder).get(0);
+    ByteBuffer bytes = ByteBuffer.wrap(Files.readAllBytes(store)).order(LITTLE_ENDIAN);
+    Files.write(folder.resolve("nixl.1.2.3.mmap"), bytes.putDouble(496, 9).array());
+
+    Run run = weir("inspect", "--format=prometheus", folder.toString());
+
+    assertThat(run.code()).isZero();
+    assertThat(run.out()).contains("agent_tx_bytes_total{").doesNotContain("agent_xfer_time_us");
+    assertThat(run.err()).contains("different bounds");
+  }
+
+  @Test
   void ringIsSaidToBeConsumedOnlyWhileACollectorRuns() throws IOException {
     var agent = NixlAgent.start(folder.resolve("a"), 16);
     try (Collector collector = Collector.open(List.of(folder), Configuration.of(Map.of()))) {
