@@ -245,7 +245,7 @@ class SoakIT {
             () -> {
               Scrape scrape = farSides.get("prometheus").call();
               assertThat(scrape.value(Metrics.PEER_ABANDONED.name(), Labels.PEER, Load.LEAKY_PEER))
-                  .isEqualTo(leaked);
+                  .isEqualTo((double) leaked);
               assertThat(scrape.sum(Metrics.PEER_IN_FLIGHT.name())).isZero();
               assertThat(scrape.labelValues(Labels.PEER)).isSubsetOf(Load.LEAKY_PEER, "other");
               assertThat(scrape.names()).doesNotContain(Load.DEPTH.name());
