@@ -7,7 +7,7 @@
  *   transfers.c   follows a handle from made to released
  *   lists.c       remembers the peers and block sizes of prepared lists
  *   links.c       gives each backend and peer a place in the file
- *   totals.c      folds an ended transfer into the totals
+ *   totals.c      adds an ended transfer to the totals
  *   records.c     lists single transfers
  *   file.c        makes and ends the file (layout.h), with cells.c and identity.c
  *   nixl.c        finds the real methods, with loader.c, and confirms NIXL's layouts

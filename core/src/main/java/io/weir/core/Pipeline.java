@@ -112,7 +112,7 @@ final class Pipeline implements SnapshotSource, RawEvents, RecordedTransfer.Outl
     return drain;
   }
 
-  /** Folds a record as a thread does that finds every shared lane claimed. */
+  /** Adds a record as a thread does that finds every shared lane claimed. */
   void rehearseContention() {
     aggregation.forAnyThread().transfer(0, 1, 1, 1, aggregation.peer(Labels.EMPTY));
   }

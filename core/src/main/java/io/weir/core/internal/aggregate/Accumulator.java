@@ -35,7 +35,7 @@ public final class Accumulator {
   private static final List<EventType> TIME_EVENTS =
       List.of(EventType.XFER_TIME, EventType.XFER_POST_TIME);
 
-  // A transfer's events are in constants, so that its fold is a few stores at fixed offsets.
+  // A transfer's events are in constants, so that adding one is a few stores at fixed offsets.
   private static final Column BYTES =
       allocate(List.of(EventType.TX_BYTES, EventType.RX_BYTES), SIZES.count());
   private static final Column REQUESTS =
@@ -101,7 +101,7 @@ public final class Accumulator {
     return TIMES.cell(0, times.count());
   }
 
-  /** Folds a completed transfer. */
+  /** Adds a completed transfer. */
   public void transfer(
       int direction, long bytes, long postMicros, long micros, @Nullable PeerTotals peer) {
     Row row = this.row;
@@ -119,7 +119,7 @@ public final class Accumulator {
     }
   }
 
-  /** Folds an operation that failed after it had moved this many bytes. */
+  /** Adds an operation that failed after it had moved this many bytes. */
   public void failure(Cause cause, long bytes, @Nullable PeerTotals peer) {
     event(cause.status().event(), 1, null);
     if (peer != null) {
@@ -127,8 +127,8 @@ public final class Accumulator {
     }
   }
 
-  /** Folds one of NIXL's events. Only bytes can name a peer. */
-  @SuppressWarnings("ReferenceEquality") // Naming the constants lets the JIT fold their offsets.
+  /** Adds one of NIXL's events. Only bytes can name a peer. */
+  @SuppressWarnings("ReferenceEquality") // Naming the constants lets the JIT know their offsets.
   public void event(EventType event, long value, @Nullable PeerTotals peer) {
     Place place = placeOf(event);
     if (place.column() == TIMES) {
@@ -160,7 +160,7 @@ public final class Accumulator {
     row.addAll(other.row);
   }
 
-  /** Returns how many records were folded. Any thread may ask. */
+  /** Returns how many records were added. Any thread may ask. */
   public long records() {
     return row.sum(REQUESTS, 0) + row.sum(REQUESTS, 1) + row.sum(RECORDS, SINGLE_EVENTS);
   }

@@ -43,7 +43,7 @@ public final class Aggregation {
     return bounded.cells();
   }
 
-  /** Returns totals for one more writer. Folding into them allocates only for a peer. */
+  /** Returns totals for one more writer. Adding to them allocates only for a peer. */
   public Accumulator forWriter() {
     return new Accumulator(this, writers.incrementAndGet(), Row.owned(Accumulator.length(times)));
   }

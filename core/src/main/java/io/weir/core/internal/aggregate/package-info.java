@@ -1,4 +1,4 @@
-/** Folds values into totals, in storage that is laid out from descriptors. */
+/** Adds values to totals, in storage that is laid out from descriptors. */
 @NullMarked
 package io.weir.core.internal.aggregate;
 

@@ -109,7 +109,7 @@ public final class Drain {
     locked(() -> directory.add(peer));
   }
 
-  /** Forgets these peers, once the records that already name them have been folded. */
+  /** Forgets these peers, once the records that already name them have been added. */
   public void retire(List<PeerTotals> peers) {
     locked(
         () -> {

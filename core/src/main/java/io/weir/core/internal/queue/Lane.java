@@ -9,8 +9,8 @@ import java.lang.invoke.VarHandle;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A ring that cannot lose a count. When it is full, the producer folds the record into the lane's
- * own overflow totals, so the sums stay exact and only the raw stream has a gap.
+ * A ring that cannot lose a count. When it is full, the producer adds the record to the lane's own
+ * overflow totals, so the sums stay exact and only the raw stream has a gap.
  *
  * <p>Most of what queueing costs is moving the slots' cache lines between two cores. So a slot has
  * only two words, into which nearly every transfer fits. Any other record takes two slots.
@@ -56,7 +56,7 @@ public final class Lane extends Ring {
       fill(tail + 1, second, third);
       publish(2);
     } else {
-      Records.fold(first, second, third, peer, overflow);
+      Records.addTo(first, second, third, peer, overflow);
     }
   }
 
@@ -77,7 +77,7 @@ public final class Lane extends Ring {
     CLAIMED.setRelease(this, 0L);
   }
 
-  /** Consumer only. Folds and forwards the records published so far, and returns their slots. */
+  /** Consumer only. Adds up and forwards the records published so far, and returns their slots. */
   int drainTo(Accumulator totals, Mailbox[] mailboxes, PeerDirectory directory) {
     long start = head;
     long end = published();
@@ -111,7 +111,7 @@ public final class Lane extends Ring {
       for (Mailbox mailbox : mailboxes) {
         mailbox.put(first, second, third, peer);
       }
-      Records.fold(first, second, third, peer, totals);
+      Records.addTo(first, second, third, peer, totals);
     }
     return from + taken;
   }

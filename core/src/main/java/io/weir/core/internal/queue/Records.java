@@ -39,7 +39,7 @@ public final class Records {
   }
 
   /** Adds a record to some totals. Every record comes here, whether it was queued or not. */
-  static void fold(
+  static void addTo(
       long first, long second, long third, @Nullable PeerTotals peer, Accumulator totals) {
     if (isTransfer(second)) {
       long postMicros = third < 0 ? NOT_POSTED : micros(third);

@@ -35,7 +35,7 @@ public final class SharedLanes {
     if (!lane.tryClaim()) {
       lane = claimAnother();
       if (lane == null) {
-        Records.fold(first, second, third, peer, contended);
+        Records.addTo(first, second, third, peer, contended);
         return;
       }
     }
