@@ -3,6 +3,9 @@ package io.weir.core;
 import io.weir.spi.Descriptor;
 import io.weir.spi.Labels;
 import io.weir.spi.Snapshot;
+import java.lang.management.ManagementFactory;
+import java.lang.management.MemoryPoolMXBean;
+import java.lang.management.MemoryType;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
@@ -43,8 +46,12 @@ final class Agents {
     long least = Long.MAX_VALUE;
     for (int i = 0; i < 4; i++) {
       System.gc();
-      least =
-          Math.min(least, Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory());
+      // As the collection left it: any thread may since have taken megabytes to allocate from.
+      long used = 0;
+      for (MemoryPoolMXBean pool : ManagementFactory.getMemoryPoolMXBeans()) {
+        used += pool.getType() == MemoryType.HEAP ? pool.getCollectionUsage().getUsed() : 0;
+      }
+      least = Math.min(least, used);
     }
     return least;
   }

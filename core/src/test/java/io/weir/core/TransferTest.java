@@ -276,6 +276,20 @@ class TransferTest {
   }
 
   @Test
+  void transferAtTheEndOfALongQueueIsWatchedOnceItsTurnComes() {
+    List<Transfer> queue =
+        IntStream.range(0, 2000).mapToObj(i -> telemetry.begin(peer, RX).id("n" + i)).toList();
+    queue.forEach(Transfer::idle);
+    queue.subList(0, 1500).forEach(Transfer::done);
+    queue.get(1500).moved(0);
+    pass(ofSeconds(30));
+
+    assertThat(sums(Metrics.PEER_IN_FLIGHT, Metrics.PEER_LONGEST_WAIT))
+        .containsExactly(500L, 30_000_000L);
+    assertThat(listed(State.OPEN).get(0).id()).hasValue("n1500");
+  }
+
+  @Test
   void transferWithNoDirectionNeverOpensOnAnySink() {
     EventSink own = ownSink(new ArrayList<>());
     for (EventSink sink : List.of(telemetry, own)) {

@@ -135,6 +135,41 @@ public final class TransferStress {
   }
 
   @JCStressTest
+  @Outcome(id = "1, 1167", expect = ACCEPTABLE, desc = "Counted once, and no longer in flight")
+  @Outcome(expect = FORBIDDEN, desc = "It kept its new slot, or left the crowd twice")
+  @State
+  public static class EndingRacingAMoveOutOfTheCrowd {
+    private final Subject subject = new Subject();
+    private final Transfer crowded;
+
+    public EndingRacingAMoveOutOfTheCrowd() {
+      Transfer first = subject.begin();
+      for (int slot = 1; slot < 1168; slot++) {
+        subject.begin();
+      }
+      crowded = subject.begin();
+      first.discard();
+    }
+
+    @Actor
+    public void moves() {
+      crowded.moved(1);
+    }
+
+    @Actor
+    public void completes() {
+      crowded.done();
+    }
+
+    @Arbiter
+    public void count(JJ_Result result) {
+      Snapshot snapshot = subject.pipeline.snapshot();
+      result.r1 = snapshot.sum(Metrics.PEER_REQUESTS);
+      result.r2 = snapshot.sum(Metrics.PEER_IN_FLIGHT);
+    }
+  }
+
+  @JCStressTest
   @Outcome(id = "1, [01]", expect = ACCEPTABLE, desc = "Listed, under its peer or under none")
   @Outcome(expect = FORBIDDEN, desc = "It retired with its peer, and nobody watches it")
   @State

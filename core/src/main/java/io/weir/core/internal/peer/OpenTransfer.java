@@ -21,8 +21,9 @@ import org.jspecify.annotations.Nullable;
  *
  * <pre>
  *   ENDED ─open─► ENTERING ─► a slot, or CROWD ─end─► ENDED
- *                    ▲            │ expiry
- *                    └─progress─ ABANDONED ──────end─► ENDED
+ *                    ▲            │ expiry   │
+ *                    ├─progress─ ABANDONED ──┼───end─► ENDED
+ *                    └─progress──────────────┘
  * </pre>
  */
 @SuppressWarnings("UnusedVariable") // Several fields are read only through their handles.
@@ -170,17 +171,27 @@ public abstract class OpenTransfer {
     }
   }
 
+  /** One that moves was not leaked and may yet get stuck, so it looks for a slot again. */
   private void progressOutsideSlots(int place, long now) {
-    Crowd own = crowd;
-    if (place == CROWD && own != null && !own.isDisbanded()) {
-      own.progressed(now);
-    } else if (place != ENTERING && PLACE.compareAndSet(this, place, ENTERING)) {
-      // It was not leaked after all, and may yet get stuck.
-      int entered = enter(now);
+    // Both pair with the swap in takePlace: an ending in between leaves the new place to us.
+    if (place != ENTERING && PLACE.compareAndSet(this, place, ENTERING)) {
+      Crowd own = crowd;
+      int entered =
+          place == CROWD && own != null && !own.isDisbanded() ? promote(own, now) : enter(now);
       if (!PLACE.compareAndSet(this, ENTERING, entered)) {
         leave(entered);
       }
     }
+  }
+
+  private int promote(Crowd own, long now) {
+    int slot = home.enter(this);
+    if (slot < 0) {
+      own.progressed(now);
+      return CROWD;
+    }
+    own.leave(); // After entering; see OpenTransfers.isEmpty.
+    return slot;
   }
 
   protected final void markIdle() {

@@ -153,7 +153,11 @@ public final class OpenTransfers {
     return (long) LAST_USED.getOpaque(this); // Pairs with used.
   }
 
+  /** Reads the crowd first, so that a transfer on its way from there to a slot is seen. */
   boolean isEmpty() {
+    if (crowd.members() > 0) {
+      return false;
+    }
     for (Tier tier = first; tier != null; tier = tier.next) {
       for (int slot = 0; slot < tier.slots.length; slot++) {
         if (at(tier, slot) != null) {
@@ -161,7 +165,7 @@ public final class OpenTransfers {
         }
       }
     }
-    return crowd.members() == 0;
+    return true;
   }
 
   /**

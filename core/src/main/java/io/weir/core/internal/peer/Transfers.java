@@ -68,7 +68,8 @@ public final class Transfers {
     if (unwatched() > 0) {
       problems.warn(
           "More transfers are open with one peer than can be watched. Totals are exact, but the"
-              + " list of transfers misses some. Check that the engine ends each one it begins.");
+              + " list of transfers may miss some. Unless the engine queues over a thousand,"
+              + " check that it ends each one it begins.");
     }
   }
 
