@@ -68,10 +68,10 @@ final class MeteredClientCall<Q, A> extends ForwardingClientCall<Q, A> {
 
           @Override
           public void onClose(Status status, Metadata trailers) {
-            // It ended before gRPC made a stream, as when the server's name is still being
-            // resolved.
-            if (latest == null && !status.isOk()) {
-              new Attempt(null).streamClosed(status);
+            // No tracer hears of an end that comes before there is a stream, as while the server's
+            // name or the call's credentials are awaited. Any other has counted already.
+            if (!status.isOk()) {
+              Objects.requireNonNullElseGet(latest, () -> new Attempt(null)).streamClosed(status);
             }
             super.onClose(status, trailers);
           }
@@ -135,8 +135,9 @@ final class MeteredClientCall<Q, A> extends ForwardingClientCall<Q, A> {
 
     @Override
     public void streamCreated(Attributes transport, Metadata headers) {
-      begin(Exchange.addressOf(transport), Exchange.traceOf(headers), awaitsAnswer());
-      if (awaitsAnswer()) {
+      boolean owed = awaitsAnswer();
+      begin(Exchange.addressOf(transport), Exchange.traceOf(headers), owed);
+      if (!owed && awaitsAnswer()) {
         exchange.owed(true); // A half-close may have come between the question and the beginning.
       }
     }

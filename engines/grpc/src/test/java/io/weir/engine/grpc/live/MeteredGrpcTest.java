@@ -239,6 +239,21 @@ class MeteredGrpcTest {
     assertThat(near.failures()).isEqualTo(Map.of("timeout", 1L));
   }
 
+  @Test
+  void callThatEndsBeforeItsCredentialsComeIsCountedAndNotLeftOpen() throws Exception {
+    var credentials = new Rig.LateCredentials();
+    CallOptions options = CallOptions.DEFAULT.withCallCredentials(credentials);
+    Caller caller = new Caller(method(MethodType.UNARY), options, new Metadata());
+    var applier = credentials.asked.get(1, MINUTES);
+
+    caller.call.cancel("too late", null);
+    assertThat(caller.readAll()).isEqualTo(Status.Code.CANCELLED);
+    applier.apply(new Metadata());
+
+    near.awaitEnded(1);
+    assertThat(near.failures()).isEqualTo(Map.of("canceled", 1L));
+  }
+
   @ParameterizedTest
   @CsvSource({
     "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01, 0af7651916cd43dd8448eb211c80319c",

@@ -1,5 +1,6 @@
 package io.weir.engine.grpc.live;
 
+import io.grpc.CallCredentials;
 import io.grpc.MethodDescriptor;
 import io.grpc.MethodDescriptor.MethodType;
 import io.weir.core.Configuration;
@@ -9,6 +10,8 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 
 /** Agents, and methods whose messages are plain bytes, so that a test knows their sizes. */
 final class Rig {
@@ -28,6 +31,16 @@ final class Rig {
           }
         }
       };
+
+  /** Credentials that come when the test says. */
+  static final class LateCredentials extends CallCredentials {
+    final CompletableFuture<MetadataApplier> asked = new CompletableFuture<>();
+
+    @Override
+    public void applyRequestMetadata(RequestInfo call, Executor executor, MetadataApplier applier) {
+      asked.complete(applier);
+    }
+  }
 
   private Rig() {}
 
