@@ -29,8 +29,9 @@ final class Download implements Flow {
 
   @Override
   public void delivered(long bytes, boolean wantsMore) {
-    transfer.moved(bytes);
-    remaining -= bytes;
+    long counted = remaining < 0 ? bytes : Math.min(bytes, remaining);
+    transfer.moved(counted);
+    remaining -= counted;
     if (remaining == 0) {
       transfer.done(); // A reader that knows the length never asks for the end.
     } else if (!wantsMore) {

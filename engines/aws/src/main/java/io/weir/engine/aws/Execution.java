@@ -10,6 +10,8 @@ import software.amazon.awssdk.http.SdkHttpResponse;
 
 /** One call of the client, with the transfer of its latest attempt. Any thread may use it. */
 final class Execution {
+  private static final int MD5_BYTES = 16;
+
   final S3Meter owner;
   final String operation;
   final CompletableFuture<Void> returned = new CompletableFuture<>();
@@ -54,6 +56,13 @@ final class Execution {
     }
   }
 
+  /** The application's own body could not be read, for which the server is not to blame. */
+  synchronized void sourceFailed() {
+    if (transfer != null && !answered) {
+      transfer.fail(ErrorStatus.CANCELED);
+    }
+  }
+
   synchronized void answered(SdkHttpRequest request, SdkHttpResponse response) {
     if (transfer == null) {
       return;
@@ -75,9 +84,14 @@ final class Execution {
     }
   }
 
+  /**
+   * Returns the object's length. The SDK asks Amazon to append a checksum, and removes it later.
+   */
   private static long lengthOf(SdkHttpResponse response) {
+    boolean appended = response.matchingHeaders("x-amz-transfer-encoding").contains("append-md5");
     try {
-      return Long.parseLong(response.firstMatchingHeader("Content-Length").orElse("-1"));
+      return Long.parseLong(response.firstMatchingHeader("Content-Length").orElse("-1"))
+          - (appended ? MD5_BYTES : 0);
     } catch (NumberFormatException e) {
       return -1;
     }

@@ -15,8 +15,8 @@ interface Flow {
   void ended();
 
   /** Reading failed. */
-  default void failed(Throwable cause) {}
+  void failed(Throwable cause);
 
   /** The reader stopped, whether or not it had reached the end. */
-  default void closed() {}
+  void closed();
 }

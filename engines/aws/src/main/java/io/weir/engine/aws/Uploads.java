@@ -80,6 +80,11 @@ final class Uploads {
     }
 
     @Override
+    public void failed(Throwable cause) {
+      execution.sourceFailed();
+    }
+
+    @Override
     public void closed() {
       ended();
     }

@@ -16,17 +16,20 @@ import io.weir.engine.aws.S3Meter;
 import io.weir.spi.Metrics;
 import io.weir.testing.Readings;
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.URI;
+import java.security.MessageDigest;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ForkJoinPool;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
@@ -129,6 +132,44 @@ class S3TroubleTest {
     assertThat(readings.failures()).isEqualTo(Map.of("throttled", 1L, "backend", 1L));
     assertThat(readings.bytes(TX)).isEqualTo(5000);
     assertThat(readings.sum(Metrics.PEER_FAILED_BYTES)).isEqualTo(10_000);
+  }
+
+  /** Amazon's servers do this when the SDK asks, and SeaweedFS does not. */
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void checksumAppendedToAnObjectIsNotCounted(boolean async) throws Exception {
+    CompletableFuture<?> download = get(async, GET);
+    byte[] object = new byte[3000];
+    try (HttpExchange request = requests.take()) {
+      assertThat(request.getRequestHeaders().getFirst("x-amz-te")).isEqualTo("append-md5");
+      request.getResponseHeaders().add("x-amz-transfer-encoding", "append-md5");
+      request.sendResponseHeaders(200, object.length + 16);
+      request.getResponseBody().write(object);
+      request.getResponseBody().write(MessageDigest.getInstance("MD5").digest(object));
+    }
+    download.join();
+
+    readings.awaitEnded(1);
+    assertThat(readings.bytes(RX)).isEqualTo(object.length);
+  }
+
+  @Test
+  void uploadWhoseOwnSourceFailsIsNotTheServersFault() {
+    InputStream unreadable =
+        new InputStream() {
+          @Override
+          public int read() throws IOException {
+            throw new IOException("The disk has gone.");
+          }
+        };
+
+    var upload =
+        reactive.putObject(
+            PUT, AsyncRequestBody.fromInputStream(unreadable, 1000L, ForkJoinPool.commonPool()));
+
+    assertThat(upload).failsWithin(1, MINUTES);
+    await().atMost(1, MINUTES).until(() -> readings.sum(Metrics.PEER_IN_FLIGHT) == 0);
+    assertThat(readings.failures()).containsOnlyKeys("canceled");
   }
 
   @ParameterizedTest
