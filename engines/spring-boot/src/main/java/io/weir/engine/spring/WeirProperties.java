@@ -81,7 +81,9 @@ final class WeirProperties {
         values.merge(item.group(1), value, (earlier, later) -> earlier + "," + later);
       } else if (entry.matches()) {
         var map = maps.computeIfAbsent(entry.group(1), unused -> new LinkedHashMap<>());
-        map.put(Objects.requireNonNullElse(entry.group(2), entry.group(3)), value);
+        map.put(
+            Objects.requireNonNullElse(entry.group(2), entry.group(3)),
+            key.startsWith("weir.otlp.") ? value.replace(",", "%2C") : value);
         values.put(
             entry.group(1),
             map.entrySet().stream()

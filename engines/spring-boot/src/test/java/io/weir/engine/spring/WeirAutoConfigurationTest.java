@@ -8,6 +8,7 @@ import io.weir.core.CoreSettings;
 import io.weir.core.Telemetry;
 import io.weir.exporter.micrometer.WeirMetrics;
 import io.weir.spi.Labels;
+import io.weir.spi.Setting;
 import java.io.IOException;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -82,6 +83,14 @@ class WeirAutoConfigurationTest {
                     .doesNotHaveBean("weirTelemetry")
                     .hasSingleBean(WeirMetrics.class)
                     .hasBean("weirHealthIndicator"));
+  }
+
+  @Test
+  void commaInAHeaderStaysInThatHeader() throws IOException {
+    file("base.yaml", "weir.otlp.headers: {tenants: 'a,b', key: c}");
+
+    assertThat(settings(Map.of()).get(Setting.text("otlp.headers", "", "")))
+        .isEqualTo("tenants=a%2Cb,key=c");
   }
 
   @Test
