@@ -111,9 +111,7 @@ class DocsIT {
           default ->
               setting.defaultValue() instanceof List
                   ? "java.util.List<java.lang.String>"
-                  : setting.defaultValue() instanceof Boolean
-                      ? "java.lang.Boolean"
-                      : "java.lang.String";
+                  : isSwitch(setting) ? "java.lang.Boolean" : "java.lang.String";
         };
     var property = new JsonObject();
     property.addProperty("name", "weir." + setting.name());
@@ -122,12 +120,17 @@ class DocsIT {
     if (setting.equals(CoreSettings.CLOSE_AT_EXIT)) {
       // The starter's own default.
       property.addProperty("defaultValue", false);
-    } else if (setting.defaultValue() instanceof Boolean on) {
-      property.addProperty("defaultValue", on);
+    } else if (isSwitch(setting)) {
+      property.addProperty("defaultValue", (Boolean) setting.defaultValue());
     } else if (!setting.defaultText().isEmpty()) {
       property.addProperty("defaultValue", setting.defaultText());
     }
     return property.toString();
+  }
+
+  /** Some settings choose between two words, such as gzip and none, and parse to a boolean too. */
+  private static boolean isSwitch(Setting<?> setting) {
+    return setting.defaultValue() instanceof Boolean && setting.defaultText().matches("yes|no");
   }
 
   private static List<String> anchors(Path page) throws IOException {

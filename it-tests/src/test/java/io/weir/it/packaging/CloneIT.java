@@ -40,8 +40,9 @@ class CloneIT {
       assertThat(first.err()).startsWith("weir: Building.");
     }
     // What Maven does not build, it downloads nothing for.
-    assertThat(clone.resolve("engines/spark/target")).doesNotExist();
-    assertThat(clone.resolve("engines/spring-boot/target")).doesNotExist();
+    for (String engine : new String[] {"spark", "spring-boot", "grpc", "aws"}) {
+      assertThat(clone.resolve("engines/" + engine + "/target")).doesNotExist();
+    }
   }
 
   @Test
