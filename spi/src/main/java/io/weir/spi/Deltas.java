@@ -1,12 +1,15 @@
 package io.weir.spi;
 
 import io.weir.spi.Descriptor.Kind;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -36,7 +39,7 @@ public final class Deltas {
   private final Absent absent = new Absent(ABSENT_LIMIT);
   private final Absent absentPeers = new Absent(ABSENT_PEERS_LIMIT);
 
-  // What the last snapshot held, less the series with nothing to subtract.
+  // What the last snapshot held, less the series that have always been zero.
   private Map<Series, Point> totals = new HashMap<>();
   private Set<Labels> agents = Set.of();
   private Set<Ending> endings = Set.of();
@@ -67,50 +70,76 @@ public final class Deltas {
     }
     end = Math.max(end, start + 1);
 
+    absent.trim();
+    absentPeers.trim();
     Snapshot.Builder deltas = Snapshot.builder();
-    subtract(snapshot, start, end, deltas);
-    listNewTransfers(snapshot, deltas);
+    List<Series> returned = new ArrayList<>();
+    Map<Series, Point> newTotals = subtract(snapshot, start, end, deltas, returned);
+    Set<Labels> newAgents = agentsOf(snapshot);
+    Set<Ending> newEndings = listNewTransfers(snapshot, deltas);
+    Snapshot result = deltas.build(end);
+    totals.forEach(
+        (series, point) -> {
+          if (!newTotals.containsKey(series)) {
+            absentLike(series).points.put(series, point);
+          }
+        });
+
+    // Nothing below allocates, so a call that a full heap cuts short has counted nothing.
+    for (int i = 0; i < returned.size(); i++) {
+      absentLike(returned.get(i)).points.remove(returned.get(i));
+    }
+    totals = newTotals;
+    agents = newAgents;
+    endings = newEndings;
     lastEndEpochNanos = end;
     lastCallNanos = now;
-    return deltas.build(end);
+    return result;
   }
 
-  private void subtract(Snapshot snapshot, long start, long end, Snapshot.Builder to) {
-    Map<Series, Point> unseen = totals;
-    totals = new HashMap<>();
-    Set<Labels> present = new HashSet<>();
+  /** Adds each series' increase, and returns the totals to subtract next time. */
+  private Map<Series, Point> subtract(
+      Snapshot snapshot, long start, long end, Snapshot.Builder to, List<Series> returned) {
+    Map<Series, Point> newTotals = new HashMap<>();
     for (Family family : snapshot.families()) {
       Descriptor descriptor = family.descriptor();
       for (Point point : family.points()) {
-        if (descriptor.labelNames().isEmpty()) {
-          present.add(point.labels());
-        }
         if (descriptor.kind() == Kind.GAUGE) {
           to.add(descriptor, point);
           continue;
         }
         var series = new Series(descriptor, point.labels());
-        Point counted = counted(series, point, unseen.remove(series));
+        Point remembered = absentLike(series).points.get(series);
+        if (remembered != null) {
+          returned.add(series);
+        }
+        Point last = totals.getOrDefault(series, remembered);
+        Point counted = counted(series, point, last);
         long born = Math.min(point.startEpochNanos(), end - 1);
         to.add(
             descriptor,
             increase(series, point, counted, counted == null ? Math.max(start, born) : start));
-        if (point.value() > 0) {
-          totals.put(series, point);
+        if (point.value() > 0 || last != null) {
+          newTotals.put(series, point);
         }
       }
     }
-    agents = present;
-    unseen.forEach((series, point) -> absentLike(series).remember(series, point));
+    return newTotals;
+  }
+
+  private static Set<Labels> agentsOf(Snapshot snapshot) {
+    return snapshot.families().stream()
+        .filter(family -> family.descriptor().labelNames().isEmpty())
+        .flatMap(family -> family.points().stream())
+        .map(Point::labels)
+        .collect(Collectors.toSet());
   }
 
   /** Returns the part of a point that earlier deltas held, if any. */
-  private @Nullable Point counted(Series series, Point point, @Nullable Point previous) {
-    Absent memory = absentLike(series);
-    Point last = previous != null ? previous : memory.points.remove(series);
+  private @Nullable Point counted(Series series, Point point, @Nullable Point last) {
     if (last == null) {
       // Better to miss one interval of a forgotten agent than to repeat them all.
-      boolean old = point.startEpochNanos() <= memory.latestForgottenStart;
+      boolean old = point.startEpochNanos() <= absentLike(series).latestForgottenStart;
       return old && !agents.contains(series.agent()) ? point : null;
     }
     boolean reset =
@@ -128,7 +157,7 @@ public final class Deltas {
     return new Point(point.labels(), start, added.count(), added);
   }
 
-  private void listNewTransfers(Snapshot snapshot, Snapshot.Builder to) {
+  private Set<Ending> listNewTransfers(Snapshot snapshot, Snapshot.Builder to) {
     Set<Ending> listed = new HashSet<>();
     for (ListedTransfer transfer : snapshot.transfers()) {
       var ending = new Ending(transfer.agent(), transfer.serial(), transfer.state());
@@ -137,7 +166,7 @@ public final class Deltas {
         to.add(transfer);
       }
     }
-    endings = listed;
+    return listed;
   }
 
   private Absent absentLike(Series series) {
@@ -168,10 +197,9 @@ public final class Deltas {
       this.limit = limit;
     }
 
-    void remember(Series series, Point point) {
-      points.put(series, point);
-      if (points.size() > limit) {
-        Iterator<Point> eldest = points.values().iterator();
+    void trim() {
+      Iterator<Point> eldest = points.values().iterator();
+      while (points.size() > limit) {
         latestForgottenStart = Math.max(latestForgottenStart, eldest.next().startEpochNanos());
         eldest.remove();
       }

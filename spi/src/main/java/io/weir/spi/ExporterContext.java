@@ -34,9 +34,9 @@ public interface ExporterContext {
   default void skipped(long events) {}
 
   /**
-   * Returns the last snapshot that an earlier version of this exporter took, if {@code
-   * plugin.watch} has replaced one. An exporter of deltas starts from it, or it would send those
-   * values again.
+   * Returns the last snapshot that an earlier version of this exporter exported without throwing,
+   * if {@code plugin.watch} has replaced one. An exporter of deltas starts from it, or it would
+   * send those values again.
    */
   default Optional<Snapshot> alreadyExported() {
     return Optional.empty();

@@ -4,18 +4,18 @@ import io.opentelemetry.sdk.metrics.data.AggregationTemporality;
 import io.weir.spi.Deltas;
 import io.weir.spi.Descriptor;
 import io.weir.spi.Labels;
-import io.weir.spi.ListedTransfer;
 import io.weir.spi.Point;
 import io.weir.spi.Snapshot;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashMap;
-import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What the receiver has yet to accept, handed out in batches small enough for one request. Exporter
@@ -47,8 +47,11 @@ final class Backlog {
   private final boolean delta;
   private final Deltas deltas = new Deltas();
   private final StartTimes starts = new StartTimes();
-  private final Deque<Sample> queue = new ArrayDeque<>();
   private final List<Sample> invalid = new ArrayList<>();
+  private Deque<Sample> queue = new ArrayDeque<>();
+
+  // A delta is given only once, so it waits here if a full heap keeps it from the queue.
+  private @Nullable Snapshot unqueued;
 
   // Both count samples at the head of the queue.
   private int batchSize;
@@ -76,15 +79,21 @@ final class Backlog {
       limit(2 * limitBytes);
     }
     invalidExportsInARow = invalid.isEmpty() ? 0 : invalidExportsInARow + 1;
-    int retiredLimit = invalidExportsInARow < INVALID_EXPORTS_LIMIT ? RETIRED_LIMIT : 0;
-    List<Sample> frozen = new ArrayList<>(take(unanswered));
-    queue.addAll(invalid);
-    invalid.clear();
+    boolean lost = unqueued != null && enqueue(unqueued);
+    unqueued = delta ? deltas.next(snapshot) : starts.steady(snapshot);
+    return enqueue(unqueued) || lost;
+  }
+
+  /** Replaces the queue in one step, once all that allocates is done. */
+  private boolean enqueue(Snapshot fresh) {
+    List<Sample> waiting = Stream.concat(queue.stream(), invalid.stream()).toList();
+    Deque<Sample> next = new ArrayDeque<>(waiting.subList(0, unanswered));
     Snapshot.Builder merged = Snapshot.builder();
-    boolean lost = carryOver(snapshot, retiredLimit, merged, frozen);
-    Snapshot fresh = delta ? deltas.next(snapshot) : starts.steady(snapshot);
-    queue.addAll(frozen);
-    queue.addAll(Sample.of(merged.addAll(fresh).build(fresh.epochNanos())));
+    boolean lost = carryOver(waiting.subList(unanswered, waiting.size()), fresh, merged, next);
+    next.addAll(Sample.of(merged.addAll(fresh).build(fresh.epochNanos())));
+    queue = next;
+    invalid.clear();
+    unqueued = null;
     return lost;
   }
 
@@ -116,7 +125,7 @@ final class Backlog {
 
   /** Forgets the batch, which the receiver has. */
   void accepted() {
-    take(batchSize);
+    drop(batchSize);
     unanswered = Math.max(0, unanswered - batchSize);
   }
 
@@ -133,7 +142,9 @@ final class Backlog {
   /** Sets the batch aside until the next snapshot, so that it holds back no other series. */
   void invalid() {
     // The samples behind an unanswered delta continue its series, and must not overtake it.
-    invalid.addAll(take(unanswered > 0 ? queue.size() : batchSize));
+    int count = unanswered > 0 ? queue.size() : batchSize;
+    invalid.addAll(queue.stream().limit(count).toList());
+    drop(count);
     unanswered = 0;
   }
 
@@ -157,45 +168,49 @@ final class Backlog {
     exportsAtThisLimit = 0;
   }
 
-  private List<Sample> take(int count) {
-    List<Sample> taken = new ArrayList<>(count);
-    while (taken.size() < count) {
-      taken.add(queue.removeFirst());
+  private void drop(int count) {
+    for (int i = 0; i < count; i++) {
+      queue.removeFirst();
     }
-    return taken;
   }
 
-  /** Empties the queue, and passes on what the current snapshot does not replace. */
+  /**
+   * Passes on what the fresh snapshot does not replace: merged into it if it can be, else apart.
+   */
   private boolean carryOver(
-      Snapshot current, int retiredLimit, Snapshot.Builder to, List<Sample> apart) {
+      List<Sample> waiting, Snapshot fresh, Snapshot.Builder merged, Deque<Sample> apart) {
+    int retiredLimit = invalidExportsInARow < INVALID_EXPORTS_LIMIT ? RETIRED_LIMIT : 0;
     Map<Descriptor, Map<Labels, Point>> live = new HashMap<>();
-    Set<ListedTransfer> exemplars = new HashSet<>();
-    Set<List<Object>> retiredSeen = new HashSet<>();
+    Map<List<Object>, Sample> lastLives = new LinkedHashMap<>();
+    List<Sample> merging = new ArrayList<>();
     int retired = 0;
-    while (!queue.isEmpty()) {
-      Sample sample = queue.removeFirst();
+    for (Sample sample : waiting) {
       Descriptor descriptor = sample.descriptor();
       Point point = sample.point();
       if (descriptor.kind() == Descriptor.Kind.GAUGE) {
         continue;
       }
-      Point now = live.computeIfAbsent(descriptor, d -> points(current, d)).get(point.labels());
-      retired += now == null ? 1 : 0;
-      if (now == null ? retired > retiredLimit : !delta) {
+      Point now = live.computeIfAbsent(descriptor, d -> points(fresh, d)).get(point.labels());
+      boolean goesOn = now != null && (delta || now.startEpochNanos() == point.startEpochNanos());
+      if (goesOn ? !delta : ++retired > retiredLimit) {
         continue;
       }
-      // An agent may return with other bounds, and then its two histograms cannot be added.
-      if (descriptor.kind() == Descriptor.Kind.HISTOGRAM
-          && (now == null
-              ? !retiredSeen.add(List.of(descriptor, point.labels()))
-              : !now.histogram().hasSameBounds(point.histogram()))) {
-        apart.add(sample);
+      // Two lives' totals must not be added, nor histograms whose agent returned with other bounds.
+      if (delta && descriptor.kind() == Descriptor.Kind.COUNTER) {
+        merging.add(sample);
+      } else if (now != null) {
+        (delta && now.histogram().hasSameBounds(point.histogram()) ? merging : apart).add(sample);
       } else {
-        Sample.copy(descriptor, point, point.startEpochNanos(), to);
-        exemplars.addAll(sample.exemplars());
+        Sample earlier = lastLives.put(List.of(descriptor, point.labels()), sample);
+        if (earlier != null) {
+          apart.add(earlier);
+        }
       }
     }
-    exemplars.forEach(to::add);
+    merging.addAll(lastLives.values());
+    merging.forEach(
+        s -> Sample.copy(s.descriptor(), s.point(), s.point().startEpochNanos(), merged));
+    merging.stream().flatMap(sample -> sample.exemplars().stream()).distinct().forEach(merged::add);
     return retired > retiredLimit;
   }
 

@@ -7,6 +7,7 @@ import static java.time.temporal.ChronoUnit.SECONDS;
 import io.weir.exporter.otlp.Reply.Outcome;
 import io.weir.spi.Exporter;
 import io.weir.spi.ExporterContext;
+import io.weir.spi.Setting;
 import io.weir.spi.Snapshot;
 import io.weir.spi.Text;
 import java.io.IOException;
@@ -25,6 +26,8 @@ import org.jspecify.annotations.Nullable;
  */
 final class OtlpExporter implements Exporter {
   private static final int MAX_PROBLEM_LENGTH = 300;
+  private static final Setting<Boolean> WATCHED =
+      Setting.bool("plugin.watch", false, "The host's setting.");
 
   private final ExporterContext context;
   private final Variables variables;
@@ -33,6 +36,7 @@ final class OtlpExporter implements Exporter {
   private final Duration interval;
   private final Translation translation;
   private final Backlog backlog;
+  private final boolean deltasMayBeHandedOver;
   private final Encoder encoder;
   private final Client client;
   private final Retries retries;
@@ -52,6 +56,7 @@ final class OtlpExporter implements Exporter {
             variables.get(Option.DELTA) ? DELTA : CUMULATIVE,
             variables.get(Option.EXPONENTIAL));
     this.backlog = new Backlog(translation.temporality());
+    this.deltasMayBeHandedOver = variables.get(Option.DELTA) && context.settings().get(WATCHED);
     context.alreadyExported().ifPresent(backlog::startAfter);
     boolean gzip = variables.get(Option.GZIP);
     this.encoder = new Encoder(gzip);
@@ -110,7 +115,12 @@ final class OtlpExporter implements Exporter {
         }
         case ACCEPTED_IN_PART -> {
           backlog.accepted();
-          worst = reply;
+          if (deltasMayBeHandedOver) {
+            // A successor would send again all that an export that threw had delivered.
+            warnOnce("Sent metrics to ", reply);
+          } else {
+            worst = reply;
+          }
         }
         case INVALID -> {
           backlog.invalid();

@@ -1,5 +1,7 @@
 package io.weir.exporter.otlp;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.opentelemetry.sdk.resources.Resource;
 import io.opentelemetry.sdk.resources.ResourceBuilder;
 import io.weir.spi.Labels;
@@ -11,16 +13,13 @@ import java.util.UUID;
 final class Resources {
   private static final String SERVICE_NAME = "service.name";
 
-  // Keeps apart the streams of processes that agree on everything else.
-  private static final String INSTANCE_ID = UUID.randomUUID().toString();
-
   private Resources() {}
 
   static Resource from(Variables variables, Labels labels) {
     ResourceBuilder resource =
         Resource.getDefault().toBuilder()
             .put(SERVICE_NAME, "weir")
-            .put("service.instance.id", INSTANCE_ID);
+            .put("service.instance.id", instanceId(labels));
     labels.get(Labels.HOSTNAME).ifPresent(host -> resource.put("host.name", host));
     try {
       variables
@@ -31,6 +30,13 @@ final class Resources {
     }
     String service = variables.get(Option.SERVICE_NAME);
     return (service.isEmpty() ? resource : resource.put(SERVICE_NAME, service)).build();
+  }
+
+  /** Tells processes apart. It is not random, or a replaced plugin would start new series. */
+  private static String instanceId(Labels labels) {
+    ProcessHandle self = ProcessHandle.current();
+    String process = labels.get(Labels.HOSTNAME) + " " + self.pid() + self.info().startInstant();
+    return UUID.nameUUIDFromBytes(process.getBytes(UTF_8)).toString();
   }
 
   private static Map<String, String> attributes(Variables.Value given) {

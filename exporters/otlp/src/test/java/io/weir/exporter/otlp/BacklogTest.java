@@ -1,5 +1,6 @@
 package io.weir.exporter.otlp;
 
+import static io.opentelemetry.sdk.metrics.data.AggregationTemporality.CUMULATIVE;
 import static io.opentelemetry.sdk.metrics.data.AggregationTemporality.DELTA;
 import static io.weir.spi.Metrics.PEER_BYTES;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -125,6 +126,20 @@ class BacklogTest {
       kept += batchTotal();
     }
     assertThat(kept).isEqualTo(Backlog.RETIRED_LIMIT);
+  }
+
+  @Test
+  void everyLifeOfACumulativeSeriesKeepsItsLastPoint() {
+    var totals = new Backlog(CUMULATIVE);
+    totals.add(Snapshot.builder().add(PEER_BYTES, peer(0), 1, 10).build(2));
+    totals.add(Snapshot.builder().build(3));
+    totals.add(Snapshot.builder().add(PEER_BYTES, peer(0), 4, 5).build(5));
+    totals.add(Snapshot.builder().add(PEER_BYTES, peer(0), 4, 7).build(6));
+    totals.add(Snapshot.builder().build(7));
+
+    assertThat(totals.batch())
+        .map(s -> s.point().startEpochNanos() + "-" + s.endEpochNanos() + ": " + s.point().value())
+        .containsExactly("1-3: 10", "4-7: 7");
   }
 
   private long batchTotal() {

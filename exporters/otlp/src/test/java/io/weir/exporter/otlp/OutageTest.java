@@ -161,6 +161,18 @@ class OutageTest {
     }
   }
 
+  /** The host hands a successor the last snapshot whose export did not throw. */
+  @Test
+  void rejectedDeltasOnlyWarnWhereTheExporterMayBeReplaced() throws Exception {
+    try (var rig = new Rig(Protocol.HTTP).with(TEMPORALITY, "delta").set("plugin.watch", "yes")) {
+      rig.receiver.acceptInPart(300, "too many series");
+
+      rig.send(10);
+
+      assertThat(rig.context.warnings()).singleElement().asString().contains("rejected 300 points");
+    }
+  }
+
   @Test
   void unansweredDeltaStaysUnchangedWhileACredentialIsRefused() throws Exception {
     try (var rig = new Rig(Protocol.HTTP).with(TEMPORALITY, "delta")) {
