@@ -184,6 +184,7 @@ final class NamedExporters implements PluginWatcher.Client {
 
   @Override
   public void stopChanged() {
+    changes.clear(); // A full heap may have kept the last ones from starting.
     Plugins plugins = search();
     for (Slot slot : slots) {
       Plugin old = slot.plugin;

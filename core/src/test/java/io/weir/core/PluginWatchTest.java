@@ -215,6 +215,40 @@ public class PluginWatchTest {
   }
 
   @Test
+  void agentStartsOneSuccessorThoughAnotherRanOutOfHeapBeforeIt() throws IOException {
+    change("live.jar", jar("1"));
+    record FailsOnce(AtomicLong tries) implements PluginWatcher.Client {
+      @Override
+      public void stopChanged() {}
+
+      @Override
+      public void startChanged() {
+        if (tries.incrementAndGet() == 1) {
+          throw new OutOfMemoryError();
+        }
+      }
+
+      @Override
+      public int hashCode() {
+        return 0; // First in the watcher's maps.
+      }
+    }
+    var other = new FailsOnce(new AtomicLong());
+    PluginWatcher.add(other, List.of(folder), PluginWatcher.look(List.of(folder)));
+    try (Telemetry telemetry = start()) {
+      Path next = Files.write(folder.resolve(".next"), jar("2"));
+      Files.move(next, folder.resolve("live.jar"), StandardCopyOption.ATOMIC_MOVE);
+      Agents.eventually().until(() -> other.tries().get() >= 2);
+      settle();
+
+      assertThat(LIFE).containsExactly("open 1", "close 1", "open 2");
+      assertThat(telemetry.status().problems()).isEmpty();
+    } finally {
+      PluginWatcher.remove(other, Deadline.after(Duration.ofMinutes(1)));
+    }
+  }
+
+  @Test
   void newAgentRunsTheNewCodeEvenWithoutWatching() throws IOException {
     Files.createDirectory(folder.resolve("a"));
     for (String[] step :
