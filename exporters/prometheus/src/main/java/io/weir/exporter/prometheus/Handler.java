@@ -26,10 +26,21 @@ final class Handler {
   // Left to itself, the kernel takes megabytes from us for each client that never reads.
   private static final int SEND_BUFFER = 128 * 1024;
 
+  /** How much of the agent a page shows. Serving one makes up for no failure of a larger one. */
+  private enum Extent {
+    NOTHING,
+    TRANSFERS,
+    SOME_METRICS,
+    ALL_METRICS
+  }
+
   private final Security security;
   private final Layout layout;
   private final Pages pages;
   private final Problems problems = new Problems(Handler.class.getPackageName());
+
+  // Guarded by this.
+  private Extent failed = Extent.NOTHING;
 
   Handler(Security security, Layout layout, Pages pages) {
     this.security = security;
@@ -95,11 +106,15 @@ final class Handler {
       throw new Refusal("405 Method Not Allowed", "Use GET or HEAD.", "Allow: GET, HEAD");
     }
     return switch (request.path()) {
-      case METRICS -> page(request, local, metrics(request));
-      case TRANSFERS -> page(request, local, new TransfersView());
+      case METRICS -> {
+        boolean all = request.parameters("name[]").isEmpty();
+        yield page(
+            request, local, metrics(request), all ? Extent.ALL_METRICS : Extent.SOME_METRICS);
+      }
+      case TRANSFERS -> page(request, local, new TransfersView(), Extent.TRANSFERS);
       // Open to all: a kubelet's probe cannot read a token from a file.
       case HEALTH ->
-          pages.isFailing()
+          isFailing()
               ? Response.text(
                   "503 Service Unavailable", "The last scrape failed; the log says why.")
               : Response.text(Response.OK, "Healthy.");
@@ -119,7 +134,8 @@ final class Handler {
         Set.copyOf(request.parameters("name[]")));
   }
 
-  private Response page(Request request, boolean local, Pages.View view) throws Refusal {
+  private Response page(Request request, boolean local, Pages.View view, Extent extent)
+      throws Refusal {
     Token token = security.token();
     boolean gzip =
         request.quality("accept-encoding", item -> item.toLowerCase(Locale.ROOT).startsWith("gzip"))
@@ -132,13 +148,25 @@ final class Handler {
             "WWW-Authenticate: Bearer realm=\"weir\"");
       }
       Response response = pages.fresh(view, local || token != null).response(gzip);
+      noteOutcome(extent, /* served= */ true);
       problems.resolved(request.path());
       return response;
     } catch (IOException | RuntimeException | Error e) {
+      noteOutcome(extent, /* served= */ false);
       problems.warn(
           request.path(),
           "Requests for " + request.path() + " fail with status 500: " + Problems.describe(e));
       throw new Refusal("500 Internal Server Error", "No metrics; the server's log says why.");
     }
+  }
+
+  private synchronized void noteOutcome(Extent extent, boolean served) {
+    if (extent.compareTo(failed) >= 0) {
+      failed = served ? Extent.NOTHING : extent;
+    }
+  }
+
+  private synchronized boolean isFailing() {
+    return failed != Extent.NOTHING;
   }
 }

@@ -45,9 +45,6 @@ final class Pages {
   private final AtomicLong begun = new AtomicLong();
   private final Map<Key, Page> latest = new HashMap<>();
 
-  // Written by fresh, under its lock; read by isFailing, which must not wait for a page.
-  private volatile boolean failing;
-
   Pages(Source source, Consumer<String> warn) {
     this.warn = warn;
     this.source = source;
@@ -63,12 +60,7 @@ final class Pages {
     synchronized (latest) {
       page = latest.get(key);
       if (page == null || page.serial <= before) {
-        page = null;
-        try {
-          page = render(key, begun.incrementAndGet(), warnings::add);
-        } finally {
-          failing = page == null;
-        }
+        page = render(key, begun.incrementAndGet(), warnings::add);
         if (latest.size() == MAX_KEPT) {
           latest.clear(); // A query can ask for any number of views.
         }
@@ -78,11 +70,6 @@ final class Pages {
     // A log that blocks must not hold up every scrape.
     warnings.forEach(warn);
     return page;
-  }
-
-  /** Returns whether the last page could not be made. */
-  boolean isFailing() {
-    return failing;
   }
 
   private Page render(Key key, long serial, Consumer<String> warnings) throws IOException {
