@@ -1,4 +1,4 @@
-/* The fold. Each word is valid alone, so a reader never waits, and a kill spoils nothing. */
+/* The totals. Each word is valid alone, so a reader never waits, and a kill spoils nothing. */
 #include "meter.h"
 
 /*
