@@ -45,7 +45,7 @@ final class Agent {
         new Pipeline(
             settings, settings.problems(), labels, resolver, clock, state == State.RUNNING);
     this.host = new ExporterHost(pipeline, pipeline, labels, configuration, settings);
-    this.drainThread = BackgroundThread.draining(pipeline.drain(), this::watch);
+    this.drainThread = BackgroundThread.draining(pipeline.drain(), pipeline.ticks(), this::watch);
     this.exitAction = settings.get(CoreSettings.CLOSE_AT_EXIT) ? this::closeAtExit : host::flush;
   }
 

@@ -10,6 +10,7 @@ import io.weir.core.internal.host.RawEvents;
 import io.weir.core.internal.peer.Addresses;
 import io.weir.core.internal.peer.OpenTransfers;
 import io.weir.core.internal.peer.Peers;
+import io.weir.core.internal.peer.Ticks;
 import io.weir.core.internal.peer.Transfers;
 import io.weir.core.internal.queue.Drain;
 import io.weir.core.internal.queue.Lane;
@@ -110,6 +111,11 @@ final class Pipeline implements SnapshotSource, RawEvents, RecordedTransfer.Outl
 
   Drain drain() {
     return drain;
+  }
+
+  /** A clock of the host's may leap between two ticks, so then nothing goes by them. */
+  Ticks ticks() {
+    return clock instanceof GuardedClock ? new Ticks() : transfers.ticks();
   }
 
   /** Adds a record as a thread does that finds every shared lane claimed. */

@@ -160,6 +160,31 @@ class IsolationTest {
   }
 
   @Test
+  void loggerThatBlocksTheDrainMakesNoMovingTransferLookStuck() throws Exception {
+    var logging = new CompletableFuture<Boolean>();
+    var mayLog = new CompletableFuture<Boolean>();
+    logger.setFilter(record -> !logging.complete(true) || mayLog.join());
+    try (Telemetry telemetry = Agents.start()) {
+      telemetry.transfer(TX, -1, 0, 0);
+      logging.get(1, TimeUnit.MINUTES);
+      Transfer stream = telemetry.begin(telemetry.peer("tcp", "a"), TX);
+      try {
+        eventually().until(() -> longestWait(telemetry) > 100_000);
+        long start = System.nanoTime();
+        stream.moved(1);
+
+        assertThat(longestWait(telemetry)).isLessThanOrEqualTo((System.nanoTime() - start) / 1000);
+      } finally {
+        mayLog.complete(true);
+      }
+    }
+  }
+
+  private static long longestWait(Telemetry telemetry) {
+    return telemetry.snapshot().sum(Metrics.PEER_LONGEST_WAIT);
+  }
+
+  @Test
   void clockThatThrowsStandsStill() {
     var probe = new Probe().onDemand();
     Telemetry telemetry = Agents.builder().clock(() -> Long.parseLong("noon")).start();

@@ -1,6 +1,8 @@
 package io.weir.benchmarks.recording;
 
+import io.opentelemetry.api.common.Attributes;
 import io.opentelemetry.api.incubator.metrics.BoundLongHistogram;
+import io.opentelemetry.api.metrics.LongHistogram;
 import io.opentelemetry.api.trace.Span;
 import io.opentelemetry.api.trace.Tracer;
 import io.opentelemetry.context.Context;
@@ -39,6 +41,15 @@ public class BeginBenchmark {
       SdkTracerProvider.builder().setSampler(Sampler.alwaysOff()).build().get("benchmark");
   private final BoundLongHistogram times =
       new OpenTelemetrySubject(/* peers= */ false).histogram(Metrics.PEER_XFER_TIME_HISTOGRAM, 0);
+  private final LongHistogram unboundTimes =
+      new OpenTelemetrySubject(/* peers= */ false)
+          .unboundHistogram(Metrics.PEER_XFER_TIME_HISTOGRAM);
+  private final Attributes labels =
+      Attributes.builder()
+          .put("backend", "tcp")
+          .put("peer", "10.0.0.1")
+          .put("direction", "rx")
+          .build();
 
   private Telemetry telemetry;
   private Peer peer;
@@ -64,10 +75,21 @@ public class BeginBenchmark {
   }
 
   @Benchmark
-  public long threeClockReads() {
-    return System.nanoTime() + System.nanoTime() + System.nanoTime();
+  public long twoClockReads() {
+    return System.nanoTime() + System.nanoTime();
   }
 
+  /** The SDK's stable API, told what Weir is told. */
+  @Benchmark
+  public Span labelledSpanWithItsHistogram() {
+    long start = System.nanoTime();
+    Span span = tracer.spanBuilder("transfer").setAllAttributes(labels).startSpan();
+    span.end();
+    unboundTimes.record(Subject.micros(System.nanoTime() - start), labels);
+    return span;
+  }
+
+  /** The SDK at its fastest: a span that names no peer, and an incubating bound histogram. */
   @Benchmark
   public Span unsampledSpanWithItsHistogram() {
     long start = System.nanoTime();

@@ -8,6 +8,7 @@ import io.opentelemetry.api.incubator.metrics.BoundLongHistogram;
 import io.opentelemetry.api.incubator.metrics.ExtendedLongCounter;
 import io.opentelemetry.api.incubator.metrics.ExtendedLongGauge;
 import io.opentelemetry.api.incubator.metrics.ExtendedLongHistogram;
+import io.opentelemetry.api.metrics.LongHistogram;
 import io.opentelemetry.api.metrics.Meter;
 import io.opentelemetry.context.Context;
 import io.opentelemetry.sdk.metrics.Aggregation;
@@ -86,9 +87,15 @@ final class OpenTelemetrySubject implements Subject, Subject.Writer {
   }
 
   BoundLongHistogram histogram(Descriptor metric, int index) {
-    var builder =
-        meter.histogramBuilder(metric.name()).setExplicitBucketBoundariesAdvice(Series.BOUNDS);
-    return ((ExtendedLongHistogram) builder.ofLongs().build()).bind(labels(index));
+    return ((ExtendedLongHistogram) unboundHistogram(metric)).bind(labels(index));
+  }
+
+  LongHistogram unboundHistogram(Descriptor metric) {
+    return meter
+        .histogramBuilder(metric.name())
+        .setExplicitBucketBoundariesAdvice(Series.BOUNDS)
+        .ofLongs()
+        .build();
   }
 
   @Override

@@ -94,7 +94,7 @@ public class LoopbackBenchmark {
   @Benchmark
   public long clocksAlone() {
     long sum = 0;
-    for (int read = 0; read < 4; read++) {
+    for (int read = 0; read < 3; read++) {
       sum += System.nanoTime();
     }
     return sum;

@@ -1,5 +1,6 @@
 package io.weir.core.internal.host;
 
+import io.weir.core.internal.peer.Ticks;
 import io.weir.core.internal.queue.Drain;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
@@ -31,8 +32,17 @@ public final class BackgroundThread {
     this.thread = Threads.daemon(name, this::run);
   }
 
-  public static BackgroundThread draining(Drain drain, Runnable watch) {
-    return new BackgroundThread("weir-drain", pause -> nextPause(pause, drain.pass()), watch);
+  public static BackgroundThread draining(Drain drain, Ticks ticks, Runnable watch) {
+    return new BackgroundThread(
+        "weir-drain",
+        pause -> {
+          ticks.tick();
+          return nextPause(pause, drain.pass());
+        },
+        () -> {
+          ticks.suspend(); // The host's log may block, and moving transfers must not look stuck.
+          watch.run();
+        });
   }
 
   public static BackgroundThread watching(Runnable watch) {

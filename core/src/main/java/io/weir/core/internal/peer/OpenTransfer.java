@@ -162,8 +162,8 @@ public abstract class OpenTransfer {
     } else if ((long) RECEIVED.getAndAdd(this, bytes) + bytes < 0) {
       RECEIVED.setVolatile(this, Long.MAX_VALUE);
     }
-    long now = home.transfers().now();
-    PROGRESS.setOpaque(this, now); // Pairs with quietNanos.
+    long now = home.transfers().aboutNow((long) PROGRESS.getOpaque(this));
+    PROGRESS.setOpaque(this, now); // Pairs with quietNanos, and with the read above.
     // Release pairs with the acquire in waitNanos: the end of a pause is never taken for a wait.
     IDLE.setRelease(this, false);
     if (place < 0) {

@@ -22,6 +22,7 @@ import java.util.stream.Stream;
 public final class Transfers {
   private final LongSupplier clock;
   private final long expiryNanos;
+  private final Ticks ticks = new Ticks();
   private final AtomicLong unwatched = new AtomicLong();
   private final EndedTransfers ended;
   private final OpenTransfers peerless;
@@ -45,6 +46,16 @@ public final class Transfers {
 
   long now() {
     return clock.getAsLong();
+  }
+
+  /** Returns a time that was read earlier if it is recent enough, and otherwise reads the clock. */
+  long aboutNow(long earlier) {
+    return ticks.passesForNow(earlier) ? earlier : now();
+  }
+
+  /** Returns what {@link #aboutNow} goes by. Until somebody ticks, it always reads the clock. */
+  public Ticks ticks() {
+    return ticks;
   }
 
   boolean hasExpired(long nanosWithoutProgress) {
