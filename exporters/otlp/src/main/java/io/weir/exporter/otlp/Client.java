@@ -15,13 +15,10 @@ import okhttp3.Call;
 import okhttp3.ConnectionPool;
 import okhttp3.ConnectionSpec;
 import okhttp3.Headers;
-import okhttp3.MediaType;
 import okhttp3.OkHttpClient;
 import okhttp3.Protocol;
 import okhttp3.Request;
-import okhttp3.RequestBody;
 import okhttp3.Response;
-import okio.BufferedSink;
 
 /**
  * Sends one request once, by HTTP or gRPC. Exporter thread only.
@@ -67,9 +64,10 @@ final class Client implements AutoCloseable {
       http.connectionPool().evictAll();
       http = newClient();
     }
-    Call call = http.newCall(template.newBuilder().post(new Body(message)).build());
+    var upload = new Upload(message, endpoint.grpc(), gzip, threads);
+    Call call = http.newCall(template.newBuilder().post(upload).build());
     ConnectionPool pool = http.connectionPool();
-    Future<Reply> reply = threads.submit(() -> execute(call, pool));
+    Future<Reply> reply = threads.submit(() -> execute(call, upload, pool));
     try {
       return reply.get(deadline - System.nanoTime(), NANOSECONDS);
     } catch (ExecutionException e) {
@@ -90,11 +88,14 @@ final class Client implements AutoCloseable {
     http.connectionPool().evictAll();
   }
 
-  private Reply execute(Call call, ConnectionPool pool) throws IOException {
+  private Reply execute(Call call, Upload upload, ConnectionPool pool) throws IOException {
     try (Response response = call.execute()) {
       return endpoint.grpc() ? Replies.grpc(response) : Replies.http(response);
     } finally {
-      if (call.isCanceled()) {
+      boolean givenUp = call.isCanceled();
+      call.cancel(); // Ends an upload that the receiver has answered without taking all of it.
+      upload.awaitEnd();
+      if (givenUp) {
         // HTTP/2 would go on using a connection whose far end has vanished.
         pool.evictAll();
       }
@@ -104,6 +105,7 @@ final class Client implements AutoCloseable {
   private OkHttpClient newClient() throws IOException {
     var builder =
         new OkHttpClient.Builder()
+            .addNetworkInterceptor(Upload::suitProtocol)
             .followRedirects(false)
             .readTimeout(Duration.ZERO)
             .writeTimeout(Duration.ZERO);
@@ -120,39 +122,5 @@ final class Client implements AutoCloseable {
     var thread = new Thread(task, "weir-otlp-call");
     thread.setDaemon(true);
     return thread;
-  }
-
-  private final class Body extends RequestBody {
-    private static final long GRPC_PREFIX_BYTES = 5;
-
-    private final byte[] message;
-
-    Body(byte[] message) {
-      this.message = message;
-    }
-
-    @Override
-    public MediaType contentType() {
-      return MediaType.get(endpoint.grpc() ? "application/grpc" : "application/x-protobuf");
-    }
-
-    @Override
-    public long contentLength() {
-      return message.length + (endpoint.grpc() ? GRPC_PREFIX_BYTES : 0);
-    }
-
-    /** Or OkHttp would resend it unseen, and we must know of each delta that may have counted. */
-    @Override
-    public boolean isOneShot() {
-      return true;
-    }
-
-    @Override
-    public void writeTo(BufferedSink sink) throws IOException {
-      if (endpoint.grpc()) {
-        sink.writeByte(gzip ? 1 : 0).writeInt(message.length);
-      }
-      sink.write(message);
-    }
   }
 }

@@ -181,6 +181,22 @@ class RepliesTest {
     }
   }
 
+  /** Often, but not always, the client has filled its window before grpc-java refuses. */
+  @Test
+  void refusalIsReadThoughTheReceiverTakesNoMoreOfTheMessage() throws IOException {
+    Labels labels = Labels.of(Labels.AGENT_NAME, "x".repeat(2_000_000));
+    Snapshot snapshot = Snapshot.builder().add(Metrics.TX_BYTES, labels, 1, 10).build();
+    for (int connection = 0; connection < 50; connection++) {
+      try (var rig = new Rig(Protocol.GRPC)) {
+        rig.receiver.limit(10_000);
+
+        assertThatIOException()
+            .isThrownBy(() -> rig.exporter().export(snapshot))
+            .withMessageContaining("RESOURCE_EXHAUSTED");
+      }
+    }
+  }
+
   @Test
   void outsizePointHoldsBackNoOther() throws IOException {
     Snapshot snapshot =
