@@ -161,6 +161,11 @@ class S3TroubleTest {
           public int read() throws IOException {
             throw new IOException("The disk has gone.");
           }
+
+          @Override
+          public int read(byte[] buffer, int offset, int length) throws IOException {
+            return read();
+          }
         };
 
     var upload =
