@@ -17,10 +17,11 @@ public final class Peer implements AutoCloseable {
   private final String backend;
   private final String name;
 
-  // All three are null if its agent is off or closed.
+  // All four are null if its agent is off or closed.
   private final @Nullable Pipeline owner;
   private final @Nullable Lease lease;
   private final @Nullable PeerTotals totals;
+  private final @Nullable OpenTransfers open;
 
   Peer(String backend, String name, @Nullable Pipeline owner, @Nullable Lease lease) {
     this.backend = backend;
@@ -28,6 +29,7 @@ public final class Peer implements AutoCloseable {
     this.owner = owner;
     this.lease = lease;
     this.totals = lease == null ? null : lease.series().totals();
+    this.open = lease == null ? null : lease.series().open();
   }
 
   /** Returns the transport, as given to {@link Telemetry#peer}. */
@@ -80,7 +82,7 @@ public final class Peer implements AutoCloseable {
   }
 
   @Nullable OpenTransfers openTransfers() {
-    return lease == null ? null : lease.series().open();
+    return open;
   }
 
   @Override

@@ -53,7 +53,7 @@ final class Pipeline implements SnapshotSource, RawEvents, RecordedTransfer.Outl
   private final DeclaredMetrics declared;
 
   // The handle for any thread that finds no heap for its own. It never opens.
-  private final Transfer standIn;
+  private final RecordedTransfer standIn;
 
   // The calls to queue, by EventFilter's bits; none once closed. A stale read queues a record that
   // nothing reads, which is what a call just before the close does too.
@@ -178,13 +178,13 @@ final class Pipeline implements SnapshotSource, RawEvents, RecordedTransfer.Outl
 
   Transfer begin(@Nullable Peer peer, Direction direction) {
     OpenTransfers home = peer != null && peer.belongsTo(this) ? peer.openTransfers() : null;
-    Transfer transfer;
+    RecordedTransfer transfer;
     try {
       transfer = new RecordedTransfer(this, home == null ? transfers.peerless() : home, direction);
     } catch (OutOfMemoryError e) {
       transfer = standIn;
     }
-    transfer.restart();
+    transfer.begin();
     return transfer;
   }
 

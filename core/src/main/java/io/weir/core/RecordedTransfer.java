@@ -34,7 +34,7 @@ final class RecordedTransfer extends OpenTransfer implements Transfer {
 
   // For transfers that belong to no agent.
   private static final OpenTransfers UNREAD =
-      new Transfers(System::nanoTime, Long.MAX_VALUE).peerless();
+      new Transfers(Transfers.SYSTEM_CLOCK, Long.MAX_VALUE).peerless();
 
   private final Outlet outlet;
 
@@ -49,7 +49,7 @@ final class RecordedTransfer extends OpenTransfer implements Transfer {
     OpenTransfers home = peer == null ? null : peer.openTransfers();
     var transfer =
         new RecordedTransfer(new Forward(sink, peer), home == null ? UNREAD : home, direction);
-    transfer.restart();
+    transfer.begin();
     return transfer;
   }
 
@@ -129,6 +129,13 @@ final class RecordedTransfer extends OpenTransfer implements Transfer {
 
   @Override
   public void restart() {
+    if (hasEnded()) {
+      reset();
+      begin();
+    }
+  }
+
+  void begin() {
     if (direction() == null) {
       outlet.reject();
     } else if (outlet.admits(this, direction())) {

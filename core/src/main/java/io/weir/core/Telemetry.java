@@ -1,6 +1,7 @@
 package io.weir.core;
 
 import io.weir.core.internal.peer.Addresses;
+import io.weir.core.internal.peer.Transfers;
 import io.weir.spi.Descriptor;
 import io.weir.spi.Descriptor.Kind;
 import io.weir.spi.Direction;
@@ -189,7 +190,7 @@ public final class Telemetry implements EventSink, SnapshotSource, AutoCloseable
     private final List<UnaryOperator<Configuration>> changes = new ArrayList<>();
     private @Nullable Configuration base;
     private PeerResolver resolver = (backend, address) -> Addresses.host(address);
-    private LongSupplier clock = System::nanoTime;
+    private LongSupplier clock = Transfers.SYSTEM_CLOCK;
 
     private Builder(String agentName) {
       this.agentName = Objects.requireNonNull(agentName, "agentName");

@@ -78,15 +78,8 @@ public abstract class OpenTransfer {
     return direction;
   }
 
-  /** Begins, if it is not open. No other thread may be using it. */
-  protected final void open() {
-    if (!hasEnded()) {
-      return;
-    }
-    long now = home.transfers().now();
-    startNanos = now;
-    progressNanos = now;
-    postNanos = Records.NOT_POSTED;
+  /** Makes one that has ended as good as new. No other thread may be using it. */
+  protected final void reset() {
     idle = false;
     sent = 0;
     received = 0;
@@ -94,6 +87,14 @@ public abstract class OpenTransfer {
     id = null;
     traceId = null;
     spanId = null;
+  }
+
+  /** Begins one that is new, or has been reset. */
+  protected final void open() {
+    long now = home.transfers().now();
+    startNanos = now;
+    progressNanos = now;
+    postNanos = Records.NOT_POSTED;
     place = ENTERING;
     // Release pairs with the reads in place and tryAbandon, and with the swap in end.
     PLACE.setRelease(this, enter(now));
@@ -128,7 +129,7 @@ public abstract class OpenTransfer {
     return (int) PLACE.getAcquire(this);
   }
 
-  final boolean hasEnded() {
+  protected final boolean hasEnded() {
     return place() == ENDED;
   }
 

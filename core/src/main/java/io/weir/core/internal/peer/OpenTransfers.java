@@ -50,6 +50,11 @@ public final class OpenTransfers {
       slots = new OpenTransfer[size];
     }
 
+    boolean tryTake(int slot, OpenTransfer transfer) {
+      // Pairs with the read in at: a transfer's fields are set before it is seen.
+      return slots[slot] == null && SLOT.compareAndSet(slots, slot, (OpenTransfer) null, transfer);
+    }
+
     @Nullable Tier nextOrNew() {
       if (next == null && slots.length < MAX_TIER) {
         try {
@@ -97,6 +102,11 @@ public final class OpenTransfers {
 
   /** Puts a transfer in a free slot and returns its place, or a negative number if none is seen. */
   int enter(OpenTransfer transfer) {
+    int usual = first.cursor & (PROBES - 1);
+    return first.tryTake(usual, transfer) ? usual : search(transfer);
+  }
+
+  private int search(OpenTransfer transfer) {
     int before = 0;
     for (Tier tier = first; tier != null; before += tier.slots.length, tier = tier.nextOrNew()) {
       @Nullable OpenTransfer[] slots = tier.slots;
@@ -104,8 +114,7 @@ public final class OpenTransfers {
       int probes = slots.length == MAX_TIER && crowd.members() == 0 ? MAX_TIER : PROBES;
       for (int probe = 0; probe < probes; probe++) {
         int slot = (from + probe) & (slots.length - 1);
-        // Pairs with the read in at: a transfer's fields are set before it is seen.
-        if (slots[slot] == null && SLOT.compareAndSet(slots, slot, (OpenTransfer) null, transfer)) {
+        if (tier.tryTake(slot, transfer)) {
           if (probe > 0) {
             tier.cursor = slot;
           }
@@ -130,7 +139,7 @@ public final class OpenTransfers {
   }
 
   private static @Nullable OpenTransfer at(Tier tier, int slot) {
-    // Pairs with enter and leave.
+    // Pairs with tryTake and leave.
     return (OpenTransfer) SLOT.getVolatile(tier.slots, slot);
   }
 

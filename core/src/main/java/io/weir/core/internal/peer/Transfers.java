@@ -20,6 +20,8 @@ import java.util.stream.Stream;
  * What the transfers of one agent share: their clock, their expiry, and the list that names them.
  */
 public final class Transfers {
+  public static final LongSupplier SYSTEM_CLOCK = System::nanoTime;
+
   private final LongSupplier clock;
   private final long expiryNanos;
   private final Ticks ticks = new Ticks();
@@ -45,7 +47,8 @@ public final class Transfers {
   }
 
   long now() {
-    return clock.getAsLong();
+    // Reading the clock waits for every earlier load, such as that of a supplier's class.
+    return clock == SYSTEM_CLOCK ? System.nanoTime() : clock.getAsLong();
   }
 
   /** Returns a time that was read earlier if it is recent enough, and otherwise reads the clock. */
