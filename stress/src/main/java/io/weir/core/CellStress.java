@@ -23,24 +23,61 @@ import org.openjdk.jcstress.annotations.JCStressTest;
 import org.openjdk.jcstress.annotations.Outcome;
 import org.openjdk.jcstress.annotations.State;
 import org.openjdk.jcstress.infra.results.JJ_Result;
+import org.openjdk.jcstress.infra.results.J_Result;
 
 /** Rows that are installed, claimed and grown while they are written and read. */
 @NullMarked
 public final class CellStress {
   private static final Descriptor TIMES =
       Descriptor.of(Kind.HISTOGRAM, "times", Unit.MICROSECONDS, "Times.");
+  private static final Descriptor BYTES =
+      Descriptor.of(Kind.COUNTER, "bytes_total", Unit.BYTES, "Bytes.");
 
   private CellStress() {}
 
   static class Declared {
-    private final DeclaredMetrics metrics =
-        new DeclaredMetrics(Pipeline.aggregation(Pipelines.SMALL), 1, ExporterHost.newProblems());
+    private final DeclaredMetrics metrics = newMetrics();
     final StripedSeries series = metrics.bind(Kind.HISTOGRAM, TIMES, new String[0]);
 
     Histogram read() {
-      Snapshot.Builder snapshot = Snapshot.builder();
-      metrics.appendTo(new Points(snapshot, Labels.EMPTY, 0));
-      return snapshot.build().points(TIMES).get(0).histogram();
+      return snapshotOf(metrics).points(TIMES).get(0).histogram();
+    }
+  }
+
+  private static DeclaredMetrics newMetrics() {
+    return new DeclaredMetrics(
+        Pipeline.aggregation(Pipelines.SMALL), 1, ExporterHost.newProblems());
+  }
+
+  private static Snapshot snapshotOf(DeclaredMetrics metrics) {
+    Snapshot.Builder snapshot = Snapshot.builder();
+    metrics.appendTo(new Points(snapshot, Labels.EMPTY, 0));
+    return snapshot.build();
+  }
+
+  @JCStressTest
+  @Outcome(id = "1111", expect = ACCEPTABLE, desc = "All counted")
+  @Outcome(expect = FORBIDDEN, desc = "An add was lost or repeated when two threads collided")
+  @State
+  public static class TwoWritersOfACounter {
+    private final DeclaredMetrics metrics = newMetrics();
+    private final StripedSeries series = metrics.bind(Kind.COUNTER, BYTES, new String[0]);
+
+    @Actor
+    public void one() {
+      series.add(1);
+      series.add(100);
+    }
+
+    @Actor
+    public void other() {
+      series.add(10);
+      series.add(1000);
+    }
+
+    @Arbiter
+    public void total(J_Result result) {
+      result.r1 = snapshotOf(metrics).sum(BYTES);
     }
   }
 
