@@ -32,7 +32,8 @@ public final class S3Cost {
       off.putObject(
           request -> request.bucket("cost").key("k"), RequestBody.fromBytes(new byte[4096]));
 
-      OnAndOff.compare("S3", Duration.ofSeconds(10), telemetry, () -> get(on), () -> get(off));
+      // The JIT needs some ten thousand calls of each kind.
+      OnAndOff.compare("S3", Duration.ofMinutes(1), telemetry, () -> get(on), () -> get(off));
     }
   }
 
