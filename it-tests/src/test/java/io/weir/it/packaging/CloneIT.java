@@ -6,6 +6,7 @@ import io.weir.testing.Child;
 import io.weir.testing.Manual;
 import io.weir.testing.MavenRepository;
 import io.weir.testing.Project;
+import io.weir.testing.Tap;
 import io.weir.testing.Tool;
 import io.weir.testing.Weir;
 import java.lang.module.ModuleFinder;
@@ -68,6 +69,12 @@ class CloneIT {
   @Test
   void jvmGuideLeadsToItsStuckTransfer() throws Exception {
     new Guides(clone).assertJvmEngineIsFoundStuck(/* isArchive= */ false);
+  }
+
+  @Test
+  void nixlGuideLeadsToItsPausedPrefill() throws Exception {
+    Tap.library();
+    new Guides(clone).assertPausedPrefillIsNamed();
   }
 
   @Test
