@@ -113,9 +113,8 @@ final class Pipeline implements SnapshotSource, RawEvents, RecordedTransfer.Outl
     return drain;
   }
 
-  /** A clock of the host's may leap between two ticks, so then nothing goes by them. */
   Ticks ticks() {
-    return clock instanceof GuardedClock ? new Ticks() : transfers.ticks();
+    return transfers.ticks();
   }
 
   /** Adds a record as a thread does that finds every shared lane claimed. */

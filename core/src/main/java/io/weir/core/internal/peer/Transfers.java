@@ -56,9 +56,12 @@ public final class Transfers {
     return ticks.passesForNow(earlier) ? earlier : now();
   }
 
-  /** Returns what {@link #aboutNow} goes by. Until somebody ticks, it always reads the clock. */
+  /**
+   * Returns what {@link #aboutNow} goes by. Until somebody ticks, it always reads the clock. A
+   * clock of the host's may leap between two ticks, so then nothing goes by those returned.
+   */
   public Ticks ticks() {
-    return ticks;
+    return clock == SYSTEM_CLOCK ? ticks : new Ticks();
   }
 
   boolean hasExpired(long nanosWithoutProgress) {
