@@ -28,8 +28,10 @@
 #include <time.h>
 
 #define EXPORT __attribute__((visibility("default")))
-/* A hot function has all that it calls inlined, except what is cold. */
+/* A hot function has all that it calls inlined, except what is cold or kept apart. */
 #define HOT __attribute__((flatten))
+/* Keeps a large function from crowding its callers' registers. */
+#define APART __attribute__((flatten, noinline))
 #define COLD __attribute__((cold, noinline))
 #define CALLER __builtin_return_address(0)
 
@@ -112,18 +114,6 @@ struct text {
   const char *bytes;
   size_t length;
 };
-
-/* Returns the eight bytes from an offset within the text, with zeros past its end. */
-static inline uint64_t word_at(struct text text, size_t at) {
-  uint64_t bytes = 0;
-  if (text.length < sizeof bytes) {
-    for (size_t i = text.length; i-- > at;) bytes = bytes << 8 | (uint8_t)text.bytes[i];
-    return bytes;
-  }
-  size_t from = at + sizeof bytes <= text.length ? at : text.length - sizeof bytes;
-  memcpy(&bytes, text.bytes + from, sizeof bytes);
-  return bytes >> 8 * (at - from);
-}
 
 /* Fills a field with as much of the text as fits, and then with NULs. */
 void copy_text(char *field, size_t size, struct text text);

@@ -78,6 +78,7 @@ static bool create_file(struct meter *meter, struct text folder, struct header *
   if (meter->file != NULL) {
     memcpy(&meter->file->header, header, sizeof *header);
     links_open(meter);
+    writers_open(meter);
     if (rename(hidden, path) == 0) return true;
   }
   KEEP_ERRNO;

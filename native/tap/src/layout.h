@@ -22,7 +22,7 @@ enum {
   CELLS = 304,
   SIZE_BUCKETS = 13,
   STATUSES = 12,
-  ID_WORDS = 8,
+  ID_BYTES = 64,
   BACKEND_BYTES = 32,
   TRANSPORTS_BYTES = 96,
   PEER_BYTES = 256,
@@ -54,7 +54,7 @@ enum { STATUS_SHIFT = 8, ID_LENGTH_SHIFT = 16 };
 
 struct record {
   word ticket, link, bytes, posted, answered, post_time, flags;
-  alignas(64) word id[ID_WORDS];
+  alignas(64) char id[ID_BYTES];
 };
 
 struct lane {

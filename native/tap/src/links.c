@@ -12,10 +12,23 @@
 /* A route's word is its hash, with the link's index as the low byte. It has four places to be. */
 enum { WAYS = 4 };
 
+static uint64_t word_at(const char *bytes) {
+  uint64_t value = 0;
+  memcpy(&value, bytes, sizeof value);
+  return value;
+}
+
+/* The last word of a long name overlaps the one before it. */
 struct peer peer_named(struct text name) {
-  uint64_t hash = name.length;
-  for (size_t at = 0; at < name.length; at += 8) hash = mix(hash, word_at(name, at));
-  return (struct peer){name, hash};
+  uint64_t hash = mix(0, name.length);
+  uint64_t last = 0;
+  if (name.length < 8) {
+    for (size_t i = 0; i < name.length; i++) last = last << 8 | (uint8_t)name.bytes[i];
+  } else {
+    for (size_t at = 0; at < name.length - 8; at += 8) hash = mix(hash, word_at(name.bytes + at));
+    last = word_at(name.bytes + name.length - 8);
+  }
+  return (struct peer){name, mix(hash, last)};
 }
 
 static word *ways_of(struct links *links, uint64_t route) {

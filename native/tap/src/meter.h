@@ -19,9 +19,13 @@ struct cells {
 
 /* The first four threads that post or end a transfer get a lane each. The rest share one. */
 struct writer {
-  alignas(128) word next_open;    /* where to look first for a free record */
-  uint16_t spare_open;            /* 1 + a record kept as WRITING, which saves claiming the next */
-  uint16_t tallies[HOME_TALLIES]; /* for each home tally, 1 + the one that this lane uses */
+  alignas(128) struct lane *lane;
+  struct record *queue;
+  bool shared;
+  struct record *spare; /* an open record kept as WRITING, which saves claiming the next */
+  word next_open;       /* where to look first for a free one */
+  word to_beat;         /* the least rank that makes a transfer the slowest of its period */
+  uint16_t tallies[HOME_TALLIES]; /* for each home tally, the one that this lane last used */
 };
 
 struct links {
@@ -46,14 +50,29 @@ struct links {
 struct transfer {
   alignas(128) word link;
   word bytes, flags, posted, answered, post_time;
-  word record; /* 1 + its place among the open records, or 0 */
-  word id[ID_WORDS];
+  _Atomic(struct record *) record; /* where it is listed as open, or NULL */
+  alignas(64) char id[ID_BYTES];
 };
 
-/* A post that has not returned has taken all the time so far. */
-static inline uint64_t post_time_within(const struct transfer *transfer, uint64_t time) {
+/* A transfer as the file has it, in microseconds. */
+struct entry {
+  uint64_t link, bytes, flags, posted, time, post_time;
+  const char *id;
+};
+
+static inline struct entry entry_of(const struct transfer *transfer, uint64_t now) {
+  uint64_t posted = get(&transfer->posted);
+  uint64_t time = micros_between(posted, now);
   uint64_t post_time = get(&transfer->post_time);
-  return post_time < time ? post_time : time;
+  return (struct entry){
+      .link = get(&transfer->link),
+      .bytes = get(&transfer->bytes),
+      .flags = get(&transfer->flags),
+      .posted = posted / 1000,
+      .time = time,
+      .post_time = post_time < time ? post_time : time, /* The post may not have returned. */
+      .id = transfer->id,
+  };
 }
 
 /* It is mapped once, and takes memory only where it is used. */
@@ -172,8 +191,10 @@ void transfer_released(struct meter *meter, const void *handle, int slot, int st
 
 /* totals.c */
 
-unsigned lane_of_thread(struct meter *meter);
-void count_done(struct meter *meter, const struct transfer *transfer, uint64_t now);
+void writers_open(struct meter *meter);
+struct writer *writer_of_thread(struct meter *meter);
+void count_done(struct meter *meter, struct writer *writer, const struct transfer *transfer,
+                uint64_t now);
 COLD void count_failed(struct meter *meter, const struct transfer *transfer, int status,
                        uint64_t now);
 COLD void count_abandoned(struct meter *meter, const struct transfer *transfer);
@@ -183,10 +204,8 @@ void count_memory(struct meter *meter, bool deregistered, uint64_t bytes);
 
 /* records.c */
 
-void record_open(struct meter *meter, struct transfer *transfer);
-void record_answer(struct meter *meter, const struct transfer *transfer, uint64_t now);
-void record_close(struct meter *meter, const struct transfer *transfer);
-void record_done(struct meter *meter, unsigned lane, const struct transfer *transfer,
-                 uint64_t time);
-void record_failed(struct meter *meter, const struct transfer *transfer, uint64_t time,
-                   unsigned cause);
+void record_open(struct meter *meter, struct transfer *transfer, uint64_t now);
+void record_answer(const struct transfer *transfer, uint64_t now);
+void record_close(struct writer *writer, const struct transfer *transfer);
+void record_done(struct writer *writer, const struct entry *done);
+void record_failed(struct file *file, struct entry failed, unsigned cause);

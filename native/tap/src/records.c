@@ -8,29 +8,24 @@
 /* How many open records to try before using a new one, and before giving up. */
 enum { PROBES_TO_GROW = 8, PROBES = 64 };
 
-enum { SLOWEST_PERIOD = 10 * SECOND };
+enum { SLOWEST_PERIOD = 10 * SECOND, TIME_BITS = 36 };
 
 /* Acquire pairs with the last writer's release of the ticket. */
 static bool claim(struct record *record, uint64_t ticket) {
   return ticket != WRITING && replace(&record->ticket, ticket, WRITING);
 }
 
-/* The ticket must be WRITING. A time of 0 and no cause describe an open transfer too. */
-static void fill(struct record *record, uint64_t ticket, const struct transfer *transfer,
-                 uint64_t time, unsigned cause) {
-  uint64_t flags = get(&transfer->flags);
-  uint64_t posted = get(&transfer->posted) / 1000;
+/* The ticket must be WRITING. */
+static void fill(struct record *record, uint64_t ticket, const struct entry *entry) {
   /* Pairs with the reader's fence before its second look: new fields come with a new ticket. */
   atomic_thread_fence(memory_order_release);
-  put(&record->link, get(&transfer->link));
-  put(&record->bytes, get(&transfer->bytes));
-  put(&record->posted, posted);
-  put(&record->answered, posted + time);
-  put(&record->post_time, post_time_within(transfer, time));
-  put(&record->flags, flags | cause << STATUS_SHIFT);
-  for (uint64_t i = 0; i < ID_WORDS && i * 8 < flags >> ID_LENGTH_SHIFT; i++) {
-    put(&record->id[i], get(&transfer->id[i]));
-  }
+  put(&record->link, entry->link);
+  put(&record->bytes, entry->bytes);
+  put(&record->posted, entry->posted);
+  put(&record->answered, entry->posted + entry->time);
+  put(&record->post_time, entry->post_time);
+  put(&record->flags, entry->flags);
+  if (entry->flags >> ID_LENGTH_SHIFT != 0) memcpy(record->id, entry->id, ID_BYTES);
   /* Release pairs with the reader's first look. */
   put_release(&record->ticket, ticket);
 }
@@ -57,10 +52,10 @@ static void raise_to(word *at, uint64_t value) {
 }
 
 /*
- * Returns 1 + the index of a claimed record, or 0. Records are reused before new ones are taken,
- * since a reader reads all that were ever used.
+ * Returns a claimed record, or NULL. Records are reused before new ones are taken, since a reader
+ * reads all that were ever used.
  */
-static uint64_t search_open(struct meter *meter, word *next, uint64_t now) {
+APART static struct record *search_open(struct meter *meter, word *next, uint64_t now) {
   uint64_t index = get(next);
   for (uint64_t probe = 0; probe < PROBES; probe++, index++) {
     uint64_t used = get(&meter->open_used);
@@ -73,50 +68,53 @@ static uint64_t search_open(struct meter *meter, word *next, uint64_t now) {
     }
     if (claim_open(meter, index, used == OPEN_RECORDS, now)) {
       put(next, index);
-      return index + 1;
+      return &meter->file->open[index];
     }
   }
   put(next, index);
   increment(&meter->file->header.unlisted);
-  return 0;
+  return NULL;
 }
 
-void record_open(struct meter *meter, struct transfer *transfer) {
-  struct writer *writer = &meter->writers[lane_of_thread(meter)];
-  uint64_t place = writer->spare_open;
-  if (place != 0) {
-    writer->spare_open = 0;
+void record_open(struct meter *meter, struct transfer *transfer, uint64_t now) {
+  struct writer *writer = writer_of_thread(meter);
+  struct record *record = writer->spare;
+  if (record != NULL) {
+    writer->spare = NULL;
   } else {
-    place = search_open(meter, &writer->next_open, get(&transfer->posted) / 1000);
+    record = search_open(meter, &writer->next_open, now / 1000);
   }
-  put(&transfer->record, place);
-  if (place != 0) fill(&meter->file->open[place - 1], ticket_of(transfer), transfer, 0, 0);
+  atomic_store_explicit(&transfer->record, record, memory_order_relaxed);
+  if (record == NULL) return;
+  struct entry open = {.link = get(&transfer->link),
+                       .bytes = get(&transfer->bytes),
+                       .flags = get(&transfer->flags),
+                       .posted = now / 1000,
+                       .id = transfer->id};
+  fill(record, ticket_of(transfer), &open);
 }
 
-static struct record *open_record(struct meter *meter, const struct transfer *transfer) {
-  uint64_t place = get(&transfer->record);
-  struct record *record = place != 0 ? &meter->file->open[place - 1] : NULL;
+static struct record *open_record(const struct transfer *transfer) {
+  struct record *record = atomic_load_explicit(&transfer->record, memory_order_relaxed);
   return record != NULL && get(&record->ticket) == ticket_of(transfer) ? record : NULL;
 }
 
-void record_answer(struct meter *meter, const struct transfer *transfer, uint64_t now) {
-  struct record *record = open_record(meter, transfer);
+void record_answer(const struct transfer *transfer, uint64_t now) {
+  struct record *record = open_record(transfer);
   if (record != NULL) put(&record->answered, now / 1000);
 }
 
 /* Only a leaked record can be taken meanwhile, and that would spoil a listing but no total. */
-void record_close(struct meter *meter, const struct transfer *transfer) {
-  struct record *record = open_record(meter, transfer);
+void record_close(struct writer *writer, const struct transfer *transfer) {
+  struct record *record = open_record(transfer);
   if (record == NULL) return;
-  unsigned lane = lane_of_thread(meter);
-  bool keep = lane != SHARED_LANE && meter->writers[lane].spare_open == 0;
-  if (keep) meter->writers[lane].spare_open = (uint16_t)get(&transfer->record);
+  bool keep = !writer->shared && writer->spare == NULL;
+  if (keep) writer->spare = record;
   /* Release pairs with claim. */
   put_release(&record->ticket, keep ? WRITING : EMPTY);
 }
 
-static void enqueue(struct record *queue, word *count, bool shared, const struct transfer *transfer,
-                    uint64_t time, unsigned cause) {
+static void enqueue(struct record *queue, word *count, bool shared, const struct entry *entry) {
   uint64_t position = shared ? add(count, 1, true) : get(count);
   struct record *record = &queue[position % QUEUE_RECORDS];
   if (!shared) {
@@ -124,29 +122,34 @@ static void enqueue(struct record *queue, word *count, bool shared, const struct
   } else if (!claim(record, get(&record->ticket))) {
     return;
   }
-  fill(record, position + FIRST_TICKET, transfer, time, cause);
+  fill(record, position + FIRST_TICKET, entry);
   /* Release pairs with the reader's acquire of the count. */
   if (!shared) put_release(count, position + 1);
 }
 
-void record_done(struct meter *meter, unsigned lane, const struct transfer *transfer,
-                 uint64_t time) {
-  struct lane *totals = &meter->file->lanes[lane];
-  enqueue(meter->file->queues[lane], &totals->queued, lane == SHARED_LANE, transfer, time, 0);
-
-  uint64_t period = (get(&transfer->posted) / 1000 + time) / SLOWEST_PERIOD;
-  struct record *slowest = &totals->slowest[period % SLOWEST_RECORDS];
-  uint64_t ticket = get(&slowest->ticket);
-  uint64_t ended = get(&slowest->answered);
-  bool outdone =
-      ticket == EMPTY || ended / SLOWEST_PERIOD != period || time > ended - get(&slowest->posted);
-  if (outdone && claim(slowest, ticket)) {
-    fill(slowest, ticket == EMPTY ? FIRST_TICKET : ticket + 1, transfer, time, 0);
-  }
+/* Orders transfers by the period of their end, and then by their time, up to 19 hours. */
+static uint64_t rank_of(const struct entry *done) {
+  uint64_t longest = ((uint64_t)1 << TIME_BITS) - 1;
+  uint64_t period = (done->posted + done->time) / SLOWEST_PERIOD;
+  return period << TIME_BITS | (done->time < longest ? done->time : longest);
 }
 
-void record_failed(struct meter *meter, const struct transfer *transfer, uint64_t time,
-                   unsigned cause) {
-  struct file *file = meter->file;
-  enqueue(file->queues[FAILED_QUEUE], &file->header.failures_queued, true, transfer, time, cause);
+COLD static void record_slowest(struct writer *writer, uint64_t rank, struct entry done) {
+  struct record *slowest = &writer->lane->slowest[(rank >> TIME_BITS) % SLOWEST_RECORDS];
+  /* Acquire pairs with fill's release: the rank is no older than the ticket. */
+  uint64_t ticket = get_acquire(&slowest->ticket);
+  if (rank < get(&writer->to_beat) || !claim(slowest, ticket)) return;
+  put(&writer->to_beat, rank + 1);
+  fill(slowest, ticket == EMPTY ? FIRST_TICKET : ticket + 1, &done);
+}
+
+void record_done(struct writer *writer, const struct entry *done) {
+  enqueue(writer->queue, &writer->lane->queued, writer->shared, done);
+  uint64_t rank = rank_of(done);
+  if (rank >= get(&writer->to_beat)) record_slowest(writer, rank, *done);
+}
+
+void record_failed(struct file *file, struct entry failed, unsigned cause) {
+  failed.flags |= cause << STATUS_SHIFT;
+  enqueue(file->queues[FAILED_QUEUE], &file->header.failures_queued, true, &failed);
 }

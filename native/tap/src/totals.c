@@ -1,42 +1,52 @@
 /* The totals. Each word is valid alone, so a reader never waits, and a kill spoils nothing. */
 #include "meter.h"
 
+void writers_open(struct meter *meter) {
+  for (int lane = 0; lane < LANES; lane++) {
+    struct writer *writer = &meter->writers[lane];
+    writer->lane = &meter->file->lanes[lane];
+    writer->queue = meter->file->queues[lane];
+    writer->shared = lane == SHARED_LANE;
+  }
+}
+
 /*
  * A thread is known by the address of a variable of its own. Its lane passes to the next thread
  * that gets its stack, so nothing need run when a thread ends.
  */
-unsigned lane_of_thread(struct meter *meter) {
+struct writer *writer_of_thread(struct meter *meter) {
   static PER_THREAD char identity;
   uint64_t thread = (uintptr_t)&identity;
-  for (unsigned lane = 0; lane < SHARED_LANE; lane++) {
-    word *at = &meter->lane_owners[lane];
+  struct writer *writer = meter->writers;
+  for (word *at = meter->lane_owners; at < meter->lane_owners + SHARED_LANE; at++, writer++) {
     uint64_t owner = get(at);
-    if (owner == thread || (owner == 0 && replace(at, 0, thread))) return lane;
+    if (owner == thread || (owner == 0 && replace(at, 0, thread))) break;
   }
-  return SHARED_LANE;
+  return writer;
 }
 
 /* A lane's own tally while it has one to spare, and then the link's, which all lanes share. */
-COLD static unsigned take_tally(struct file *file, unsigned lane, uint64_t link, unsigned home) {
-  unsigned first = HOME_TALLIES + lane * LANE_TALLIES;
-  for (unsigned i = first + home % 2; i < first + LANE_TALLIES; i += 2) {
+COLD static uint16_t take_tally(struct file *file, const struct lane *lane, uint64_t link,
+                                uint16_t home) {
+  size_t first = HOME_TALLIES + (size_t)(lane - file->lanes) * LANE_TALLIES;
+  for (size_t i = first + home % 2; i < first + LANE_TALLIES; i += 2) {
     /* Acquire pairs with the release in links.c's clear_tallies. */
     if (get_acquire(&file->tallies[i].key) == 0) {
       put(&file->tallies[i].key, link);
-      return i;
+      return (uint16_t)i;
     }
   }
   return home;
 }
 
-static unsigned tally_of(struct meter *meter, unsigned lane, uint64_t link, unsigned direction) {
-  unsigned home = (unsigned)(link % LINKS) * 2 + direction;
-  if (lane == SHARED_LANE) return home;
-  uint16_t *chosen = &meter->writers[lane].tallies[home];
-  if (*chosen == 0 || get(&meter->file->tallies[*chosen - 1].key) != link) {
-    *chosen = (uint16_t)(take_tally(meter->file, lane, link, home) + 1);
+static size_t tally_of(struct file *file, struct writer *writer, uint64_t link, size_t direction) {
+  uint16_t home = (uint16_t)(link % LINKS * 2 + direction);
+  if (writer->shared) return home;
+  uint16_t index = writer->tallies[home];
+  if (index == 0 || get(&file->tallies[index].key) != link) {
+    index = writer->tallies[home] = take_tally(file, writer->lane, link, home);
   }
-  return *chosen - 1U;
+  return index;
 }
 
 /* Up to 256 B, and then in steps of four. */
@@ -46,43 +56,47 @@ static unsigned size_bucket(uint64_t bytes) {
   return bucket < SIZE_BUCKETS ? bucket : SIZE_BUCKETS - 1;
 }
 
-void count_done(struct meter *meter, const struct transfer *transfer, uint64_t now) {
-  struct file *file = meter->file;
-  unsigned direction = get(&transfer->flags) & RX;
-  uint64_t bytes = get(&transfer->bytes);
-  uint64_t time = micros_between(get(&transfer->posted), now);
-  uint64_t post_time = post_time_within(transfer, time);
-  unsigned cell = cell_of(&meter->cells, time);
-
-  unsigned lane_index = lane_of_thread(meter);
-  struct lane *lane = &file->lanes[lane_index];
-  bool shared = lane_index == SHARED_LANE;
-  add(&lane->time_sum, time, shared);
-  add(&lane->post_time_sum, post_time, shared);
-  add(&lane->bytes[direction], bytes, shared);
-  add(&lane->sizes[direction][size_bucket(bytes)], 1, shared);
+static void add_to_lane(struct lane *lane, bool shared, const struct entry *done, size_t cell,
+                        size_t post_cell, uint64_t clock) {
+  size_t direction = done->flags & RX;
+  add(&lane->time_sum, done->time, shared);
+  add(&lane->post_time_sum, done->post_time, shared);
+  add(&lane->bytes[direction], done->bytes, shared);
+  add(&lane->sizes[direction][size_bucket(done->bytes)], 1, shared);
   add(&lane->times[cell], 1, shared);
-  add(&lane->post_times[cell_of(&meter->cells, post_time)], 1, shared);
-  put(&lane->last_bytes[direction], bytes);
-  put(&lane->last_time, time);
-  put(&lane->last_post_time, post_time);
-  put(&lane->last_clock, now / 1000);
+  add(&lane->post_times[post_cell], 1, shared);
+  put(&lane->last_bytes[direction], done->bytes);
+  put(&lane->last_time, done->time);
+  put(&lane->last_post_time, done->post_time);
+  put(&lane->last_clock, clock);
+}
 
-  unsigned index = tally_of(meter, lane_index, link_now(meter, get(&transfer->link)), direction);
+static void add_to_tally(struct file *file, size_t index, const struct entry *done, size_t cell,
+                         uint64_t gap, uint64_t clock) {
   struct tally *tally = &file->tallies[index];
-  shared = index < HOME_TALLIES;
+  bool shared = index < HOME_TALLIES;
   uint64_t group = (uint64_t)1 << cell / 8;
   if ((get(&tally->groups) & group) == 0) atomic_fetch_or(&tally->groups, group);
   add(&file->cells[index][cell], 1, shared);
-  add(&tally->bytes, bytes, shared);
-  add(&tally->time_sum, time, shared);
-  add(&tally->gap_sum, micros_between(get(&transfer->answered), now), shared);
-  put(&tally->last_clock, now / 1000);
+  add(&tally->bytes, done->bytes, shared);
+  add(&tally->time_sum, done->time, shared);
+  add(&tally->gap_sum, gap, shared);
+  put(&tally->last_clock, clock);
   /* Pairs with the acquire of a reader that skips the cells until the count changes. */
   atomic_thread_fence(memory_order_release);
   add(&tally->transfers, 1, shared);
+}
 
-  record_done(meter, lane_index, transfer, time);
+APART void count_done(struct meter *meter, struct writer *writer, const struct transfer *transfer,
+                      uint64_t now) {
+  struct file *file = meter->file;
+  struct entry done = entry_of(transfer, now);
+  size_t cell = cell_of(&meter->cells, done.time);
+  size_t post_cell = cell_of(&meter->cells, done.post_time);
+  add_to_lane(writer->lane, writer->shared, &done, cell, post_cell, now / 1000);
+  size_t index = tally_of(file, writer, link_now(meter, done.link), done.flags & RX);
+  add_to_tally(file, index, &done, cell, micros_between(get(&transfer->answered), now), now / 1000);
+  record_done(writer, &done);
 }
 
 /* From 1 to 12. A later NIXL may have more. */
@@ -102,7 +116,7 @@ void count_error(struct meter *meter, uint64_t link, int status) {
 
 void count_failed(struct meter *meter, const struct transfer *transfer, int status, uint64_t now) {
   count_error(meter, get(&transfer->link), status);
-  record_failed(meter, transfer, micros_between(get(&transfer->posted), now), cause_of(status));
+  record_failed(meter->file, entry_of(transfer, now), cause_of(status));
 }
 
 void count_abandoned(struct meter *meter, const struct transfer *transfer) {

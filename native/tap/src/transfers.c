@@ -16,19 +16,17 @@ enum { OPEN = 1, BUSY = 2, RELEASING = 4 };
 /* The post time until the post returns, which it never does if it throws. */
 static const uint64_t STILL_POSTING = UINT64_MAX;
 
-static void set_id(struct transfer *transfer, struct text id) {
-  for (size_t i = 0; i < ID_WORDS && i * 8 < id.length; i++) {
-    put(&transfer->id[i], word_at(id, i * 8));
-  }
+static void set_id(struct transfer *transfer, enum direction direction, struct text id) {
   uint64_t length = id.length < UINT8_MAX ? id.length : UINT8_MAX;
-  put(&transfer->flags, (get(&transfer->flags) & RX) | length << ID_LENGTH_SHIFT);
+  put(&transfer->flags, direction | length << ID_LENGTH_SHIFT);
+  /* GCC would expand a memcpy this short into an instruction that is slow to start. */
+  if (length > 0) memmove(transfer->id, id.bytes, length < ID_BYTES ? length : ID_BYTES);
 }
 
 static void describe(struct transfer *transfer, const struct request *request) {
   put(&transfer->link, request->link);
   put(&transfer->bytes, request->bytes);
-  put(&transfer->flags, request->direction);
-  set_id(transfer, request->id);
+  set_id(transfer, request->direction, request->id);
 }
 
 /*
@@ -43,8 +41,8 @@ static bool leave_idle(struct meter *meter, int slot, uint64_t key, uint64_t nex
   return true;
 }
 
-static void abandon(struct meter *meter, const struct transfer *transfer) {
-  record_close(meter, transfer);
+COLD static void abandon(struct meter *meter, const struct transfer *transfer) {
+  record_close(writer_of_thread(meter), transfer);
   count_abandoned(meter, transfer);
 }
 
@@ -111,11 +109,11 @@ void transfer_refused(struct meter *meter, const struct request *request, int st
 static void begin(struct meter *meter, struct post post, const struct options *options) {
   struct transfer *transfer = &meter->transfers[post.slot];
   /* As in NIXL, options without a notification take the earlier one away. */
-  if (options->given) set_id(transfer, options->notification);
+  if (options->given) set_id(transfer, get(&transfer->flags) & RX, options->notification);
   put(&transfer->posted, post.start);
   put(&transfer->answered, post.start);
   put(&transfer->post_time, STILL_POSTING);
-  record_open(meter, transfer);
+  record_open(meter, transfer, post.start);
   put_release(&meter->transfer_slots[post.slot], post.key | OPEN);
 }
 
@@ -129,11 +127,12 @@ static void answer(struct meter *meter, int slot, uint64_t key, int status, uint
   struct transfer *transfer = &meter->transfers[slot];
   if (status >= IN_PROGRESS) {
     put(&transfer->answered, now);
-    record_answer(meter, transfer, now);
+    record_answer(transfer, now);
   } else if (seize_open(meter, slot, key)) {
-    record_close(meter, transfer);
+    struct writer *writer = writer_of_thread(meter);
+    record_close(writer, transfer);
     if (status == SUCCESS) {
-      count_done(meter, transfer, now);
+      count_done(meter, writer, transfer, now);
     } else {
       count_failed(meter, transfer, status, now);
     }

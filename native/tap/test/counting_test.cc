@@ -50,6 +50,18 @@ TEST(transferThatEndsInItsPostHasNoPollGap) {
   EQUAL(file.total(file.link("peer"), TapFile::GAP), 0);
 }
 
+TEST(namesThatDifferInOneByteOrInLengthAreDifferentPeers) {
+  std::vector<std::string> names;
+  for (size_t length : {1, 7, 8, 9, 15, 16, 17, 32, 33, 49}) {
+    names.emplace_back(length, 'a');
+    for (size_t at = 0; at < length; at++) names.emplace_back(length, 'a')[at] = 'b';
+  }
+  Engine engine;
+  for (size_t i = 0; i < names.size(); i++) engine.transfer(names[i], i + 1);
+  TapFile file;
+  for (size_t i = 0; i < names.size(); i++) EQUAL(file.bytes(names[i]), i + 1);
+}
+
 TEST(postThatHangsIsAlreadyListed) {
   Engine engine;
   nixlXferReqH *handle = engine.create();
