@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-enum { CHAINS = 64 };
+enum { CHAIN_BITS = 6, CHAINS = 1 << CHAIN_BITS };
 
 static _Atomic(struct agent *) chains[CHAINS];
 
@@ -11,13 +11,13 @@ static _Atomic(struct agent *) chains[CHAINS];
 static pthread_mutex_t agents_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static _Atomic(struct agent *) *chain_of(const void *self) {
-  return &chains[mix(0, (uintptr_t)self) % CHAINS];
+  return &chains[spread((uintptr_t)self) >> (64 - CHAIN_BITS)];
 }
 
 /* Both loads acquire, and pair with the stores in enter: next and nixl are set. */
 static struct agent *search(_Atomic(struct agent *) *chain, const void *self) {
   struct agent *agent = atomic_load(chain);
-  while (agent != NULL && atomic_load(&agent->self) != self) agent = agent->next;
+  while (agent != NULL && RARELY(atomic_load(&agent->self) != self)) agent = agent->next;
   return agent;
 }
 

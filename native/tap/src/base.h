@@ -33,6 +33,8 @@
 /* Keeps a large function from crowding its callers' registers. */
 #define APART __attribute__((flatten, noinline))
 #define COLD __attribute__((cold, noinline))
+#define USUALLY(condition) __builtin_expect(!!(condition), true)
+#define RARELY(condition) __builtin_expect(!!(condition), false)
 #define CALLER __builtin_return_address(0)
 
 /* Any other model may allocate at a thread's first use. */
@@ -65,7 +67,7 @@ static inline uint64_t now_nanos(void) { return nanos_of(CLOCK_MONOTONIC); }
 
 /* Rounds a length of time as the Java library does. */
 static inline uint64_t micros_between(uint64_t from, uint64_t to) {
-  return to > from ? (to - from + 500) / 1000 : 0;
+  return USUALLY(to > from) ? (to - from + 500) / 1000 : 0;
 }
 
 /* All that threads share is words. An access orders nothing unless its name says so. */
@@ -102,10 +104,13 @@ static inline uint64_t add(word *at, uint64_t amount, bool shared) {
 
 static inline void increment(word *at) { add(at, 1, true); }
 
-/* One step of a hash. */
-static inline uint64_t mix(uint64_t hash, uint64_t value) {
+/* Spreads one word over its high bits. */
+static inline uint64_t spread(uint64_t value) { return value * 0x9e3779b97f4a7c15; }
+
+/* Hashes two words. */
+static inline uint64_t mix(uint64_t one, uint64_t other) {
   __extension__ unsigned __int128 product =
-      (unsigned __int128)(hash ^ value ^ 0x2d358dccaa6c78a5) * 0x9e3779b97f4a7c15;
+      (unsigned __int128)(one ^ 0x2d358dccaa6c78a5) * (other ^ 0x8bb84b93962eacc9);
   return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 

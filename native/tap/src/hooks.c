@@ -47,7 +47,7 @@ static struct call call_on(void *self, const void *caller) {
 }
 
 static bool is_innermost(struct call call) {
-  return call.meter != NULL && call.overloads_seen == overloads_seen++;
+  return USUALLY(call.meter != NULL && call.overloads_seen == overloads_seen++);
 }
 
 /* Returns false if they cannot be read. */
@@ -163,10 +163,10 @@ static void after_request(struct call call, int status, int operation, uint64_t 
                           struct peer peer, uint64_t route, void **handle, const void *from) {
   struct options options;
   bool known = options_of(call, from, &options);
-  route = known ? mix(peer.hash, mix(route, options.backends)) : 0;
+  route = known ? mix(peer.hash ^ options.backends, route) : 0;
   struct request request = {link_of_route(call.meter, peer, route), bytes,
                             operation == WRITE ? TX : RX, options.notification};
-  if (status == SUCCESS) {
+  if (USUALLY(status == SUCCESS)) {
     if (request.link == 0) {
       KEEP_ERRNO;
       void *backend = NULL;
@@ -177,7 +177,7 @@ static void after_request(struct call call, int status, int operation, uint64_t 
   } else if (status < SUCCESS) {
     /* After a disconnect NIXL has forgotten the peer, but the failures are still that peer's. */
     if (request.link == 0) request.link = link_to(call.meter, peer, NULL, 0);
-    transfer_refused(call.meter, &request, status);
+    transfer_refused(call.meter, request, status);
   }
 }
 

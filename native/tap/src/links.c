@@ -18,17 +18,20 @@ static uint64_t word_at(const char *bytes) {
   return value;
 }
 
-/* The last word of a long name overlaps the one before it. */
+/* Takes two words at a time. The last two overlap what came before, or each other. */
 struct peer peer_named(struct text name) {
-  uint64_t hash = mix(0, name.length);
-  uint64_t last = 0;
+  uint64_t hash = spread(name.length);
   if (name.length < 8) {
-    for (size_t i = 0; i < name.length; i++) last = last << 8 | (uint8_t)name.bytes[i];
-  } else {
-    for (size_t at = 0; at < name.length - 8; at += 8) hash = mix(hash, word_at(name.bytes + at));
-    last = word_at(name.bytes + name.length - 8);
+    uint64_t all = 0;
+    for (size_t i = 0; i < name.length; i++) all = all << 8 | (uint8_t)name.bytes[i];
+    return (struct peer){name, mix(hash, all)};
   }
-  return (struct peer){name, mix(hash, last)};
+  const char *end = name.bytes + name.length;
+  const char *last = name.length > 16 ? end - 16 : name.bytes;
+  for (const char *at = name.bytes; at < last; at += 16) {
+    hash = mix(hash ^ word_at(at), word_at(at + 8));
+  }
+  return (struct peer){name, mix(hash ^ word_at(last), word_at(end - 8))};
 }
 
 static word *ways_of(struct links *links, uint64_t route) {
@@ -53,10 +56,10 @@ uint64_t link_of_route(struct meter *meter, struct peer peer, uint64_t route) {
   const word *ways = ways_of(links, route);
   for (int way = 0; route != 0 && way < WAYS; way++) {
     uint64_t known = get(&ways[way]);
-    if (known / LINKS != route / LINKS) continue;
+    if (RARELY((known ^ route) >= LINKS)) continue;
     /* Acquire pairs with assign's release: the peer is no older than the key. */
     uint64_t link = get_acquire(&links->keys[known % LINKS]);
-    if (link != OTHER) return get(&links->peers[known % LINKS]) == peer.hash ? link : 0;
+    if (USUALLY(link != OTHER)) return get(&links->peers[known % LINKS]) == peer.hash ? link : 0;
     if (get(&meter->file->header.last_call) >= get(&links->full_until)) return 0;
     increment(&meter->file->header.other_lookups);
     return OTHER;

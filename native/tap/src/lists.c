@@ -110,7 +110,7 @@ void list_prepared(struct meter *meter, const void *handle, struct text peer, en
 
 void list_released(struct meter *meter, const void *handle) {
   KEEP_ERRNO;
-  int slot = slot_find(meter->list_slots, key_of(handle));
+  int slot = slot_find(meter->list_slots, key_of(handle), 0);
   if (slot == NO_SLOT) return;
   free_list(meter, meter->lists[slot]);
   meter->lists[slot] = NULL;
@@ -119,7 +119,7 @@ void list_released(struct meter *meter, const void *handle) {
 }
 
 const struct list *list_of(const struct meter *meter, const void *handle) {
-  int slot = slot_find(meter->list_slots, key_of(handle));
+  int slot = slot_find(meter->list_slots, key_of(handle), 0);
   return slot != NO_SLOT ? meter->lists[slot] : NULL;
 }
 

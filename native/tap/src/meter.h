@@ -22,9 +22,9 @@ struct writer {
   alignas(128) struct lane *lane;
   struct record *queue;
   bool shared;
-  struct record *spare; /* an open record kept as WRITING, which saves claiming the next */
-  word next_open;       /* where to look first for a free one */
-  word to_beat;         /* the least rank that makes a transfer the slowest of its period */
+  struct record *spare;         /* an open record kept as WRITING, which saves claiming the next */
+  word next_open;               /* where to look first for a free one */
+  uint64_t longest, period_end; /* of the slowest transfer, unless the lane is shared */
   uint16_t tallies[HOME_TALLIES]; /* for each home tally, the one that this lane last used */
 };
 
@@ -82,6 +82,7 @@ struct meter {
   const struct nixl *nixl;
   word lane_owners[SHARED_LANE];
   word open_used, crowded;
+  word next_note; /* when the file is next told of a call, in nanoseconds */
   struct cells cells;
   struct writer writers[LANES];
   struct links links;
@@ -103,8 +104,9 @@ COLD void turn_off(struct meter *meter, unsigned parts);
 
 /* Readers need only a millisecond, and threads must not fight over the word. */
 static inline void note_call(struct meter *meter, uint64_t now) {
-  word *last = &meter->file->header.last_call;
-  if (now / 1000 >= get(last) + MILLISECOND) put(last, now / 1000);
+  if (USUALLY(now < get(&meter->next_note))) return;
+  put(&meter->next_note, now + (uint64_t)MILLISECOND * 1000);
+  put(&meter->file->header.last_call, now / 1000);
 }
 
 /* identity.c */
@@ -179,7 +181,7 @@ struct post {
 };
 
 void transfer_made(struct meter *meter, const void *handle, const struct request *request);
-COLD void transfer_refused(struct meter *meter, const struct request *request, int status);
+COLD void transfer_refused(struct meter *meter, struct request request, int status);
 struct post transfer_posting(struct meter *meter, const void *handle,
                              const struct options *options);
 void transfer_posted(struct meter *meter, struct post post, const struct options *options,
@@ -207,5 +209,5 @@ void count_memory(struct meter *meter, bool deregistered, uint64_t bytes);
 void record_open(struct meter *meter, struct transfer *transfer, uint64_t now);
 void record_answer(const struct transfer *transfer, uint64_t now);
 void record_close(struct writer *writer, const struct transfer *transfer);
-void record_done(struct writer *writer, const struct entry *done);
+void record_done(struct writer *writer, bool shared, const struct entry *done);
 void record_failed(struct file *file, struct entry failed, unsigned cause);

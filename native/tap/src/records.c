@@ -8,7 +8,7 @@
 /* How many open records to try before using a new one, and before giving up. */
 enum { PROBES_TO_GROW = 8, PROBES = 64 };
 
-enum { SLOWEST_PERIOD = 10 * SECOND, TIME_BITS = 36 };
+enum { SLOWEST_PERIOD = 10 * SECOND };
 
 /* Acquire pairs with the last writer's release of the ticket. */
 static bool claim(struct record *record, uint64_t ticket) {
@@ -127,26 +127,26 @@ static void enqueue(struct record *queue, word *count, bool shared, const struct
   if (!shared) put_release(count, position + 1);
 }
 
-/* Orders transfers by the period of their end, and then by their time, up to 19 hours. */
-static uint64_t rank_of(const struct entry *done) {
-  uint64_t longest = ((uint64_t)1 << TIME_BITS) - 1;
-  uint64_t period = (done->posted + done->time) / SLOWEST_PERIOD;
-  return period << TIME_BITS | (done->time < longest ? done->time : longest);
-}
-
-COLD static void record_slowest(struct writer *writer, uint64_t rank, struct entry done) {
-  struct record *slowest = &writer->lane->slowest[(rank >> TIME_BITS) % SLOWEST_RECORDS];
-  /* Acquire pairs with fill's release: the rank is no older than the ticket. */
+APART static void record_slowest(struct writer *writer, struct entry done) {
+  uint64_t period = (done.posted + done.time) / SLOWEST_PERIOD;
+  struct record *slowest = &writer->lane->slowest[period % SLOWEST_RECORDS];
+  /* Acquire pairs with fill's release: the times are no older than the ticket. */
   uint64_t ticket = get_acquire(&slowest->ticket);
-  if (rank < get(&writer->to_beat) || !claim(slowest, ticket)) return;
-  put(&writer->to_beat, rank + 1);
+  uint64_t ended = get(&slowest->answered);
+  bool outdone = ticket == EMPTY || ended / SLOWEST_PERIOD != period ||
+                 done.time > ended - get(&slowest->posted);
+  if (!outdone || !claim(slowest, ticket)) return;
   fill(slowest, ticket == EMPTY ? FIRST_TICKET : ticket + 1, &done);
+  if (writer->shared) return;
+  writer->longest = done.time;
+  writer->period_end = (period + 1) * SLOWEST_PERIOD;
 }
 
-void record_done(struct writer *writer, const struct entry *done) {
-  enqueue(writer->queue, &writer->lane->queued, writer->shared, done);
-  uint64_t rank = rank_of(done);
-  if (rank >= get(&writer->to_beat)) record_slowest(writer, rank, *done);
+void record_done(struct writer *writer, bool shared, const struct entry *done) {
+  enqueue(writer->queue, &writer->lane->queued, shared, done);
+  if (RARELY(done->time > writer->longest || done->posted + done->time >= writer->period_end)) {
+    record_slowest(writer, *done);
+  }
 }
 
 void record_failed(struct file *file, struct entry failed, unsigned cause) {

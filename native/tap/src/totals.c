@@ -20,33 +20,45 @@ struct writer *writer_of_thread(struct meter *meter) {
   struct writer *writer = meter->writers;
   for (word *at = meter->lane_owners; at < meter->lane_owners + SHARED_LANE; at++, writer++) {
     uint64_t owner = get(at);
-    if (owner == thread || (owner == 0 && replace(at, 0, thread))) break;
+    if (USUALLY(owner == thread) || (owner == 0 && replace(at, 0, thread))) break;
   }
   return writer;
 }
 
 /* A lane's own tally while it has one to spare, and then the link's, which all lanes share. */
-COLD static uint16_t take_tally(struct file *file, const struct lane *lane, uint64_t link,
-                                uint16_t home) {
+static size_t take_tally(struct file *file, const struct lane *lane, uint64_t link, size_t home) {
   size_t first = HOME_TALLIES + (size_t)(lane - file->lanes) * LANE_TALLIES;
   for (size_t i = first + home % 2; i < first + LANE_TALLIES; i += 2) {
     /* Acquire pairs with the release in links.c's clear_tallies. */
     if (get_acquire(&file->tallies[i].key) == 0) {
       put(&file->tallies[i].key, link);
-      return (uint16_t)i;
+      return i;
     }
   }
   return home;
 }
 
-static size_t tally_of(struct file *file, struct writer *writer, uint64_t link, size_t direction) {
-  uint16_t home = (uint16_t)(link % LINKS * 2 + direction);
+static size_t home_of(uint64_t link, uint64_t flags) { return link % LINKS * 2 + (flags & RX); }
+
+/* The shared lane has no tallies of its own, and remembers no choice. */
+APART static size_t choose_tally(struct meter *meter, struct writer *writer, uint64_t link,
+                                 uint64_t flags) {
+  link = link_now(meter, link);
+  size_t home = home_of(link, flags);
   if (writer->shared) return home;
-  uint16_t index = writer->tallies[home];
-  if (index == 0 || get(&file->tallies[index].key) != link) {
-    index = writer->tallies[home] = take_tally(file, writer->lane, link, home);
+  size_t index = writer->tallies[home];
+  if (index == 0 || get(&meter->file->tallies[index].key) != link) {
+    index = take_tally(meter->file, writer->lane, link, home);
+    writer->tallies[home] = (uint16_t)index;
   }
   return index;
+}
+
+/* A tally loses its key when its link's place is given away. */
+static size_t tally_of(struct meter *meter, struct writer *writer, uint64_t link, uint64_t flags) {
+  size_t index = writer->tallies[home_of(link, flags)];
+  bool still = index != 0 && get(&meter->file->tallies[index].key) == link;
+  return USUALLY(still) ? index : choose_tally(meter, writer, link, flags);
 }
 
 /* Up to 256 B, and then in steps of four. */
@@ -57,7 +69,7 @@ static unsigned size_bucket(uint64_t bytes) {
 }
 
 static void add_to_lane(struct lane *lane, bool shared, const struct entry *done, size_t cell,
-                        size_t post_cell, uint64_t clock) {
+                        size_t post_cell) {
   size_t direction = done->flags & RX;
   add(&lane->time_sum, done->time, shared);
   add(&lane->post_time_sum, done->post_time, shared);
@@ -68,35 +80,45 @@ static void add_to_lane(struct lane *lane, bool shared, const struct entry *done
   put(&lane->last_bytes[direction], done->bytes);
   put(&lane->last_time, done->time);
   put(&lane->last_post_time, done->post_time);
-  put(&lane->last_clock, clock);
+  put(&lane->last_clock, done->posted + done->time);
 }
 
-static void add_to_tally(struct file *file, size_t index, const struct entry *done, size_t cell,
-                         uint64_t gap, uint64_t clock) {
-  struct tally *tally = &file->tallies[index];
-  bool shared = index < HOME_TALLIES;
-  uint64_t group = (uint64_t)1 << cell / 8;
-  if ((get(&tally->groups) & group) == 0) atomic_fetch_or(&tally->groups, group);
-  add(&file->cells[index][cell], 1, shared);
+static void add_to_tally(struct tally *tally, word *cells, bool shared, const struct entry *done,
+                         size_t cell, uint64_t gap) {
+  if (RARELY((get(&tally->groups) >> cell / 8 & 1) == 0)) {
+    atomic_fetch_or(&tally->groups, (uint64_t)1 << cell / 8);
+  }
+  add(&cells[cell], 1, shared);
   add(&tally->bytes, done->bytes, shared);
   add(&tally->time_sum, done->time, shared);
   add(&tally->gap_sum, gap, shared);
-  put(&tally->last_clock, clock);
+  put(&tally->last_clock, done->posted + done->time);
   /* Pairs with the acquire of a reader that skips the cells until the count changes. */
   atomic_thread_fence(memory_order_release);
   add(&tally->transfers, 1, shared);
 }
 
-APART void count_done(struct meter *meter, struct writer *writer, const struct transfer *transfer,
-                      uint64_t now) {
+static void count_in(struct meter *meter, struct writer *writer, size_t tally, bool shared,
+                     const struct transfer *transfer, uint64_t now) {
   struct file *file = meter->file;
   struct entry done = entry_of(transfer, now);
   size_t cell = cell_of(&meter->cells, done.time);
-  size_t post_cell = cell_of(&meter->cells, done.post_time);
-  add_to_lane(writer->lane, writer->shared, &done, cell, post_cell, now / 1000);
-  size_t index = tally_of(file, writer, link_now(meter, done.link), done.flags & RX);
-  add_to_tally(file, index, &done, cell, micros_between(get(&transfer->answered), now), now / 1000);
-  record_done(writer, &done);
+  add_to_lane(writer->lane, shared && writer->shared, &done, cell,
+              cell_of(&meter->cells, done.post_time));
+  add_to_tally(&file->tallies[tally], file->cells[tally], shared, &done, cell,
+               micros_between(get(&transfer->answered), now));
+  record_done(writer, shared && writer->shared, &done);
+}
+
+/* The two calls make two copies, so that a thread which shares nothing tests for nothing. */
+APART void count_done(struct meter *meter, struct writer *writer, const struct transfer *transfer,
+                      uint64_t now) {
+  size_t tally = tally_of(meter, writer, get(&transfer->link), get(&transfer->flags));
+  if (USUALLY(tally >= HOME_TALLIES)) {
+    count_in(meter, writer, tally, false, transfer, now);
+  } else {
+    count_in(meter, writer, tally, true, transfer, now);
+  }
 }
 
 /* From 1 to 12. A later NIXL may have more. */

@@ -35,7 +35,7 @@ static void describe(struct transfer *transfer, const struct request *request) {
  */
 static bool leave_idle(struct meter *meter, int slot, uint64_t key, uint64_t next) {
   word *at = &meter->transfer_slots[slot];
-  if (get(&meter->crowded)) return replace(at, key, next);
+  if (RARELY(get(&meter->crowded))) return replace(at, key, next);
   if (get_acquire(at) != key) return false;
   put_release(at, next);
   return true;
@@ -76,11 +76,11 @@ COLD static int evict(struct meter *meter, uint64_t key) {
   return dispossess(meter, oldest_slot, oldest_held) ? oldest_slot : NO_SLOT;
 }
 
-void transfer_made(struct meter *meter, const void *handle, const struct request *request) {
+/* Returns a CLAIMED slot, or NO_SLOT. */
+APART static int make_room(struct meter *meter, uint64_t key) {
   word *slots = meter->transfer_slots;
-  uint64_t key = key_of(handle);
   /* NIXL may reuse an address before the thread that released it has come back to say so. */
-  int slot = slot_find(slots, key);
+  int slot = slot_search(slots, key);
   if (slot != NO_SLOT) {
     uint64_t held = get(&slots[slot]);
     if ((held ^ key) > STATE_BITS || !dispossess(meter, slot, held)) slot = NO_SLOT;
@@ -88,18 +88,27 @@ void transfer_made(struct meter *meter, const void *handle, const struct request
   if (slot == NO_SLOT) slot = slot_claim(slots, key);
   bool far = slot == NO_SLOT || (uint16_t)(slot - slot_near(key, 0)) >= WINDOW / 4;
   if (far && !get(&meter->crowded)) put(&meter->crowded, true);
-  if (slot == NO_SLOT) slot = evict(meter, key);
+  return slot != NO_SLOT ? slot : evict(meter, key);
+}
+
+void transfer_made(struct meter *meter, const void *handle, const struct request *request) {
+  word *slots = meter->transfer_slots;
+  uint64_t key = key_of(handle);
+  int slot = slot_near(key, 0);
+  /* If the second slot was never used, the key can be nowhere but in the first. */
+  bool alone = get(&slots[slot_near(key, 1)]) == UNUSED;
+  if (RARELY(!alone || !replace(&slots[slot], VACATED, CLAIMED))) slot = make_room(meter, key);
   if (slot == NO_SLOT) return;
   struct transfer *transfer = &meter->transfers[slot];
   describe(transfer, request);
   /* Younger than any other, without reading the clock. */
-  put(&transfer->answered, (get(&meter->file->header.last_call) + MILLISECOND) * 1000);
+  put(&transfer->answered, get(&meter->next_note));
   put_release(&slots[slot], key);
 }
 
-void transfer_refused(struct meter *meter, const struct request *request, int status) {
+void transfer_refused(struct meter *meter, struct request request, int status) {
   struct transfer transfer = {0};
-  describe(&transfer, request);
+  describe(&transfer, &request);
   uint64_t now = now_nanos();
   put(&transfer.posted, now);
   count_failed(meter, &transfer, status, now);
@@ -120,33 +129,39 @@ static void begin(struct meter *meter, struct post post, const struct options *o
 /* Makes an open entry BUSY. One whose release threw is as open as any other. */
 static bool seize_open(struct meter *meter, int slot, uint64_t key) {
   word *at = &meter->transfer_slots[slot];
-  return replace(at, key | OPEN, key | BUSY) || replace(at, key | OPEN | RELEASING, key | BUSY);
+  return USUALLY(replace(at, key | OPEN, key | BUSY)) ||
+         replace(at, key | OPEN | RELEASING, key | BUSY);
+}
+
+static void end(struct meter *meter, int slot, uint64_t key, int status, uint64_t now) {
+  if (!seize_open(meter, slot, key)) return;
+  struct transfer *transfer = &meter->transfers[slot];
+  struct writer *writer = writer_of_thread(meter);
+  record_close(writer, transfer);
+  if (status == SUCCESS) {
+    count_done(meter, writer, transfer, now);
+  } else {
+    count_failed(meter, transfer, status, now);
+  }
+  put(&transfer->answered, now);
+  put_release(&meter->transfer_slots[slot], key);
 }
 
 static void answer(struct meter *meter, int slot, uint64_t key, int status, uint64_t now) {
-  struct transfer *transfer = &meter->transfers[slot];
   if (status >= IN_PROGRESS) {
-    put(&transfer->answered, now);
-    record_answer(transfer, now);
-  } else if (seize_open(meter, slot, key)) {
-    struct writer *writer = writer_of_thread(meter);
-    record_close(writer, transfer);
-    if (status == SUCCESS) {
-      count_done(meter, writer, transfer, now);
-    } else {
-      count_failed(meter, transfer, status, now);
-    }
-    put(&transfer->answered, now);
-    put_release(&meter->transfer_slots[slot], key);
+    put(&meter->transfers[slot].answered, now);
+    record_answer(&meter->transfers[slot], now);
+  } else {
+    end(meter, slot, key, status, now);
   }
 }
 
 struct post transfer_posting(struct meter *meter, const void *handle,
                              const struct options *options) {
   struct post post = {.key = key_of(handle), .start = now_nanos()};
-  post.slot = slot_find(meter->transfer_slots, post.key);
+  post.slot = slot_find(meter->transfer_slots, post.key, 0);
   post.opened = post.slot != NO_SLOT && leave_idle(meter, post.slot, post.key, post.key | BUSY);
-  if (post.opened) begin(meter, post, options);
+  if (USUALLY(post.opened)) begin(meter, post, options);
   return post;
 }
 
@@ -154,9 +169,7 @@ void transfer_posted(struct meter *meter, struct post post, const struct options
                      int status) {
   uint64_t now = now_nanos();
   note_call(meter, now);
-  if (post.slot == NO_SLOT) {
-    post.opened = false;
-  } else if (!post.opened) {
+  if (RARELY(!post.opened && post.slot != NO_SLOT)) {
     struct transfer *earlier = &meter->transfers[post.slot];
     if (status == REPOST_ACTIVE) {
       count_error(meter, get(&earlier->link), status);
@@ -169,7 +182,7 @@ void transfer_posted(struct meter *meter, struct post post, const struct options
       begin(meter, post, options);
     }
   }
-  if (post.opened && get(&meter->transfer_slots[post.slot]) == (post.key | OPEN)) {
+  if (USUALLY(post.opened && get(&meter->transfer_slots[post.slot]) == (post.key | OPEN))) {
     struct transfer *transfer = &meter->transfers[post.slot];
     put(&transfer->answered, now); /* One that ends here has no poll gap. */
     put(&transfer->post_time, micros_between(post.start, now));
@@ -184,7 +197,7 @@ void transfer_posted(struct meter *meter, struct post post, const struct options
 void transfer_polled(struct meter *meter, const void *handle, int status) {
   uint64_t now = now_nanos();
   note_call(meter, now);
-  int slot = slot_find(meter->transfer_slots, key_of(handle));
+  int slot = slot_find(meter->transfer_slots, key_of(handle), OPEN);
   /* After a post that threw, NIXL's answer is about the post before it. */
   if (slot != NO_SLOT && (get(&meter->transfer_slots[slot]) & OPEN) &&
       get(&meter->transfers[slot].post_time) != STILL_POSTING) {
@@ -195,8 +208,8 @@ void transfer_polled(struct meter *meter, const void *handle, int status) {
 /* An idle handle, whose release cannot fail, is forgotten while its address is still its own. */
 int transfer_releasing(struct meter *meter, const void *handle) {
   uint64_t key = key_of(handle);
-  int slot = slot_find(meter->transfer_slots, key);
-  if (slot == NO_SLOT || leave_idle(meter, slot, key, VACATED)) return NO_SLOT;
+  int slot = slot_find(meter->transfer_slots, key, 0);
+  if (slot == NO_SLOT || USUALLY(leave_idle(meter, slot, key, VACATED))) return NO_SLOT;
   replace(&meter->transfer_slots[slot], key | OPEN, key | OPEN | RELEASING);
   return slot;
 }

@@ -258,6 +258,10 @@ TEST(slowestOfEachTenSecondsIsKept) {
   std::vector<TapFile::Record> slowest = TapFile().slowest();
   EQUAL(slowest.size(), 2);
   EQUAL(slowest[0].time + slowest[1].time, 10'000'900);
+
+  passMicros(10'000'000);
+  engine.transfer();
+  EQUAL(TapFile().slowest().size(), 3);
 }
 
 TEST(askingForNotificationsIsASignOfLife) {
