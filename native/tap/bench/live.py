@@ -1,10 +1,12 @@
 """What the tap and NIXL's own telemetry each cost on live NIXL, and how much each counts.
 
-One process holds agents of each kind, which take turns, so that all meet the same machine. Like
-agents differ by a few percent, so each kind has several, and a second set with neither shows what
-noise is left. Each transfers over UCX's TCP to a peer of its own in this process.
+One process holds several agents of each kind, which take turns, so that all meet the same machine.
+Each transfers over UCX's TCP to a peer of its own in this process. The tap is timed on the same
+agents with and without it (switch.c). NIXL's telemetry cannot be switched, so it is timed against
+other agents. Each comparison is repeated with nothing changed, which shows its noise.
 """
 
+import ctypes
 import os
 import re
 import socket
@@ -29,7 +31,7 @@ with socket.create_server(("127.0.0.1", 0)) as unused:
 KINDS = {
     "neither": {},
     "tap": {"WEIR_TAP_DIR": FOLDER},
-    "NIXL's own": {
+    "telemetry": {
         "NIXL_TELEMETRY_ENABLE": "y",
         "NIXL_TELEMETRY_EXPORTER": "prometheus",
         "NIXL_TELEMETRY_PROMETHEUS_LOCAL": "y",
@@ -38,7 +40,16 @@ KINDS = {
     "noise": {},
 }
 
+SWITCH, TAP, NIXL = map(ctypes.CDLL, [*os.environ["LD_PRELOAD"].split(), "libnixl.so"])
+
+# A kind of agent, and the library that its calls go to.
+WAYS = {kind: (kind, NIXL) for kind in KINDS} | {"tapped": ("tap", TAP), "again": ("tap", NIXL)}
+
 Step = Callable[[], None]
+
+
+def switch_to(library: ctypes.CDLL) -> None:
+    SWITCH.switch_to(ctypes.c_void_p(library._handle))
 
 
 def start(name: str, address: int, variables: dict[str, str]) -> nixl_agent:
@@ -118,23 +129,33 @@ def lists(agent: nixl_agent, lengths: Any) -> list[Any]:
 
 
 def compare(title: str, steps: dict[Pair, Step], rounds: int, times: int) -> None:
-    pairs, random = list(steps), np.random.default_rng(1)
-    totals = []
+    turns = [(way, pair) for way, (kind, _) in WAYS.items() for pair in steps if pair.kind == kind]
+    random, totals = np.random.default_rng(1), []
     for _ in range(rounds):
-        total = dict.fromkeys(KINDS, 0.0)
-        for pair in (pairs[i] for i in random.permutation(len(pairs))):
-            total[pair.kind] += seconds(steps[pair], times) / AGENTS_OF_A_KIND
+        total = dict.fromkeys(WAYS, 0.0)
+        for way, pair in (turns[i] for i in random.permutation(len(turns))):
+            switch_to(WAYS[way][1])
+            total[way] += seconds(steps[pair], times) / AGENTS_OF_A_KIND
         totals.append(total)
     usual = statistics.median(total["neither"] for total in totals)
     print(f"{title}: {usual * 1e6:.1f} us")
-    for pair in pairs[1 : len(KINDS)]:
-        cost = statistics.median(total[pair.kind] / total["neither"] for total in totals) - 1
-        counted = {"tap": counted_by_tap, "NIXL's own": counted_by_nixl}.get(pair.kind)
-        seen = share(steps[pair], usual, counted) if counted and usual < 0.01 else ""
-        print(f"  {pair.kind:10} {cost:+.1%}{seen}")
+
+    def cost(way: str, against: str) -> str:
+        return f"{statistics.median(total[way] / total[against] for total in totals) - 1:+.1%}"
+
+    def seen(kind: str, counted: Callable[[], int]) -> str:
+        step = next(step for pair, step in steps.items() if pair.kind == kind)
+        return share(step, usual, counted) if usual < 0.01 else ""
+
+    switch_to(TAP)
+    print(f"  tap  {cost('tapped', 'tap')}, noise {cost('again', 'tap')}", end="")
+    print(seen("tap", counted_by_tap))
+    print(f"  NIXL {cost('telemetry', 'neither')}, noise {cost('noise', 'neither')}", end="")
+    print(seen("telemetry", counted_by_nixl))
 
 
 def main() -> None:
+    switch_to(TAP)
     pairs = [Pair(*numbered) for numbered in enumerate(list(KINDS) * AGENTS_OF_A_KIND)]
     one = lists(pairs[0].agent, np.array([4096]))
     unequal = lists(pairs[0].agent, np.where(np.arange(80_000) // 1000 % 2, 8, BLOCK_BYTES))

@@ -11,6 +11,9 @@
 /* For all of an agent's lists. Transfers from a list that does not fit are counted as missing. */
 enum { LIST_BUDGET = 64 << 20 };
 
+/* How many indices are tested together for lying in one run. */
+enum { BATCH = 32 };
+
 uint64_t bytes_of_descriptors(struct meter *meter, enum list_kind kind, const void *list) {
   struct descriptors all;
   if (!read_descriptors(meter->nixl, kind, list, &all)) turn_off(meter, sizes_of(kind));
@@ -139,6 +142,13 @@ static size_t run_of(const struct list *list, uint64_t index) {
   }
 }
 
+/* Has no branch, so that the compiler tests several indices at once. */
+static bool all_within(const int *indices, size_t count, uint32_t first, uint32_t last) {
+  uint32_t outside = 0;
+  for (size_t i = 0; i < count; i++) outside |= (uint32_t)indices[i] - first > last - first;
+  return outside == 0;
+}
+
 bool bytes_of_blocks(const struct list *list, struct span indices, uint64_t *bytes) {
   *bytes = list->run_count == 1 ? indices.count * list->runs[0].length : 0;
   if (list->run_count <= 1) return true;
@@ -147,9 +157,13 @@ bool bytes_of_blocks(const struct list *list, struct span indices, uint64_t *byt
     uint64_t index = (uint32_t)indices.indices[i];
     if (index >= list->runs[list->run_count - 1].end) return false;
     const struct run *run = &list->runs[run_of(list, index)];
-    uint64_t start = run == list->runs ? 0 : run[-1].end;
+    uint32_t first = run == list->runs ? 0 : (uint32_t)run[-1].end;
+    uint32_t last = run->end <= UINT32_MAX ? (uint32_t)run->end - 1 : UINT32_MAX;
     size_t from = i++;
-    while (i < indices.count && (uint32_t)indices.indices[i] - start < run->end - start) i++;
+    while (i + BATCH <= indices.count && all_within(&indices.indices[i], BATCH, first, last)) {
+      i += BATCH;
+    }
+    while (i < indices.count && all_within(&indices.indices[i], 1, first, last)) i++;
     sum += (i - from) * run->length;
   }
   *bytes = sum;

@@ -1,4 +1,5 @@
 // What the file says of each way to make, post, poll and release a transfer.
+#include <array>
 #include <cstdlib>
 
 #include "engine.h"
@@ -111,6 +112,23 @@ TEST(randomListsGiveTheSumOfTheirBlocks) {
     engine.run(engine.make(engine.prepare("", list), engine.prepare("peer", list), indices));
   }
   EQUAL(TapFile().bytes("peer"), expected);
+}
+
+TEST(oneBlockOfAnotherSizeIsNoticedAtAnyPlaceAmongTheIndices) {
+  Engine engine;
+  Strided list = stridedOf({{1000, 1}, {1, 50}, {1000, 1ULL << 32}});
+  nixlDlistH *local = engine.prepare("", list);
+  nixlDlistH *remote = engine.prepare("peer", list);
+  TapFile file;
+  for (auto [usual, odd, bytes] : {std::array{1, 0, 1099}, {50, 51, 1099}, {51, 50, 99'001}}) {
+    for (size_t at = 0; at < 100; at++) {
+      std::vector<int> indices(100, usual);
+      indices[at] = odd;
+      uint64_t before = file.lanes(32);
+      engine.run(engine.make(local, remote, indices));
+      EQUAL(file.lanes(32) - before, bytes);
+    }
+  }
 }
 
 TEST(indicesOfAUniformListAreNotRead) {
