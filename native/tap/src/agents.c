@@ -5,19 +5,21 @@
 
 enum { CHAIN_BITS = 6, CHAINS = 1 << CHAIN_BITS };
 
-static _Atomic(struct agent *) chains[CHAINS];
+/* The first entry of each chain lies here, which saves most calls a cache miss. */
+static struct agent chains[CHAINS];
 
 /* Held for every change, and across a fork. Never held while calling NIXL or the loader. */
 static pthread_mutex_t agents_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static _Atomic(struct agent *) *chain_of(const void *self) {
+static struct agent *chain_of(const void *self) {
   return &chains[spread((uintptr_t)self) >> (64 - CHAIN_BITS)];
 }
 
-/* Both loads acquire, and pair with the stores in enter: next and nixl are set. */
-static struct agent *search(_Atomic(struct agent *) *chain, const void *self) {
-  struct agent *agent = atomic_load(chain);
-  while (agent != NULL && RARELY(atomic_load(&agent->self) != self)) agent = agent->next;
+/* Both loads acquire, and pair with the stores in enter: the entry is whole. */
+static struct agent *search(struct agent *agent, const void *self) {
+  while (agent != NULL && RARELY(atomic_load(&agent->self) != self)) {
+    agent = atomic_load(&agent->next);
+  }
   return agent;
 }
 
@@ -29,7 +31,7 @@ static void unlock_agents(void) { pthread_mutex_unlock(&agents_lock); }
 static void after_fork_in_child(void) {
   KEEP_ERRNO;
   for (int chain = 0; chain < CHAINS; chain++) {
-    for (struct agent *agent = chains[chain]; agent != NULL; agent = agent->next) {
+    for (struct agent *agent = &chains[chain]; agent != NULL; agent = agent->next) {
       struct meter *meter = atomic_exchange(&agent->meter, NULL);
       if (meter != NULL) meter_disown(meter);
     }
@@ -39,17 +41,17 @@ static void after_fork_in_child(void) {
 
 static struct agent *enter(const void *self, const struct nixl *nixl) {
   static struct agent spare;
-  _Atomic(struct agent *) *chain = chain_of(self);
+  struct agent *chain = chain_of(self);
   struct agent *agent = search(chain, NULL);
   if (agent == NULL) {
-    agent = calloc(1, sizeof *agent);
+    agent = aligned_alloc(alignof(struct agent), sizeof *agent);
     if (agent == NULL) {
       /* Out of memory. Calls still pass through, slowly. */
       if (spare.nixl.poll == NULL) spare.nixl = *nixl;
       return &spare;
     }
-    agent->next = atomic_load(chain);
-    atomic_store(chain, agent);
+    *agent = (struct agent){.next = atomic_load(&chain->next)};
+    atomic_store(&chain->next, agent);
   }
   agent->nixl = *nixl;
   atomic_store(&agent->self, self);

@@ -4,10 +4,10 @@
 #include "meter.h"
 
 struct agent {
-  _Atomic(const void *) self;    /* NULL once it is destroyed */
-  _Atomic(struct meter *) meter; /* NULL if its calls only pass through */
-  struct agent *next;
+  alignas(64) _Atomic(const void *) self; /* NULL once it is destroyed */
+  _Atomic(struct meter *) meter;          /* NULL if its calls only pass through */
   struct nixl nixl;
+  _Atomic(struct agent *) next;
 };
 
 /* Takes no lock for an agent that it has met. */

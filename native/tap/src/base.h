@@ -28,10 +28,13 @@
 #include <time.h>
 
 #define EXPORT __attribute__((visibility("default")))
-/* A hot function has all that it calls inlined, except what is cold or kept apart. */
-#define HOT __attribute__((flatten))
-/* Keeps a large function from crowding its callers' registers. */
-#define APART __attribute__((flatten, noinline))
+/*
+ * Between two transfers NIXL and the kernel push the tap out of the caches, so its cost is mostly
+ * the lines that it touches. Hot functions lie together, with all that they call inlined, except
+ * what is cold or kept apart. USUALLY and RARELY keep the usual case in one straight piece.
+ */
+#define HOT __attribute__((hot, flatten))
+#define APART __attribute__((noinline))
 #define COLD __attribute__((cold, noinline))
 #define USUALLY(condition) __builtin_expect(!!(condition), true)
 #define RARELY(condition) __builtin_expect(!!(condition), false)

@@ -164,8 +164,8 @@ static void after_request(struct call call, int status, int operation, uint64_t 
   struct options options;
   bool known = options_of(call, from, &options);
   route = known ? mix(peer.hash ^ options.backends, route) : 0;
-  struct request request = {link_of_route(call.meter, peer, route), bytes,
-                            operation == WRITE ? TX : RX, options.notification};
+  struct request request = {link_of_route(call.meter, route), bytes, operation == WRITE ? TX : RX,
+                            options.notification};
   if (USUALLY(status == SUCCESS)) {
     if (request.link == 0) {
       KEEP_ERRNO;
@@ -272,7 +272,7 @@ int tap_notify(void *self, const struct string *peer, const struct string *messa
 }
 
 /* It may be the only call of an agent that has leaked a transfer and has no other. */
-int tap_get_notifications(void *self, void *notifications, const void *options) {
+HOT int tap_get_notifications(void *self, void *notifications, const void *options) {
   struct call call = call_on(self, CALLER);
   if (call.meter != NULL) note_call(call.meter, now_nanos());
   return call.nixl->get_notifications(self, notifications, options);

@@ -9,7 +9,7 @@
 
 #include "meter.h"
 
-/* A route's word is its hash, with the link's index as the low byte. It has four places to be. */
+/* A route has four places to be, in one cache line. */
 enum { WAYS = 4 };
 
 static uint64_t word_at(const char *bytes) {
@@ -34,35 +34,49 @@ struct peer peer_named(struct text name) {
   return (struct peer){name, mix(hash ^ word_at(last), word_at(end - 8))};
 }
 
-static word *ways_of(struct links *links, uint64_t route) {
-  return &links->routes[(route >> 32) % (ROUTES / WAYS) * WAYS];
+static struct route *ways_of(struct links *links, uint64_t route) {
+  return &links->routes[route % (ROUTES / WAYS) * WAYS];
 }
 
-static void remember_route(struct links *links, uint64_t route, unsigned index) {
-  word *ways = ways_of(links, route);
+/* Returns 0 if the place is empty. */
+static uint64_t route_in(const struct route *place) {
+  return get(&place->check) ^ get(&place->link);
+}
+
+static void set_route(struct route *place, uint64_t route, uint64_t link) {
+  put(&place->check, route ^ link);
+  put(&place->link, link);
+}
+
+static void remember_route(struct links *links, uint64_t route, uint64_t link) {
+  struct route *ways = ways_of(links, route);
   unsigned way = 0;
-  while (way < WAYS && get(&ways[way]) != 0 && get(&ways[way]) / LINKS != route / LINKS) way++;
-  put(&ways[way < WAYS ? way : route % WAYS], route / LINKS * LINKS + index);
+  while (way < WAYS && route_in(&ways[way]) != 0 && route_in(&ways[way]) != route) way++;
+  set_route(&ways[way < WAYS ? way : (route >> 32) % WAYS], route, link);
 }
 
-static void forget_routes(struct links *links, unsigned index) {
+/* Forgets those of one link, or all if it is 0. */
+static void forget_routes(struct links *links, uint64_t link) {
   for (int i = 0; i < ROUTES; i++) {
-    if (get(&links->routes[i]) % LINKS == index) put(&links->routes[i], 0);
+    uint64_t held = get(&links->routes[i].link);
+    if (held != 0 && (held == link || link == 0)) set_route(&links->routes[i], 0, 0);
   }
 }
 
-uint64_t link_of_route(struct meter *meter, struct peer peer, uint64_t route) {
-  struct links *links = &meter->links;
-  const word *ways = ways_of(links, route);
-  for (int way = 0; route != 0 && way < WAYS; way++) {
-    uint64_t known = get(&ways[way]);
-    if (RARELY((known ^ route) >= LINKS)) continue;
-    /* Acquire pairs with assign's release: the peer is no older than the key. */
-    uint64_t link = get_acquire(&links->keys[known % LINKS]);
-    if (USUALLY(link != OTHER)) return get(&links->peers[known % LINKS]) == peer.hash ? link : 0;
-    if (get(&meter->file->header.last_call) >= get(&links->full_until)) return 0;
-    increment(&meter->file->header.other_lookups);
-    return OTHER;
+/* A peer that found no place asks again once one may have become idle. */
+APART static uint64_t still_other(struct meter *meter) {
+  if (get(&meter->file->header.last_call) >= get(&meter->links.full_until)) return 0;
+  increment(&meter->file->header.other_lookups);
+  return OTHER;
+}
+
+uint64_t link_of_route(struct meter *meter, uint64_t route) {
+  const struct route *ways = ways_of(&meter->links, route);
+  for (int way = 0; way < WAYS; way++) {
+    uint64_t link = get(&ways[way].link);
+    if (USUALLY((get(&ways[way].check) ^ link) == route)) {
+      return USUALLY(link != OTHER) ? link : still_other(meter);
+    }
   }
   return 0;
 }
@@ -104,7 +118,7 @@ static void show_transports(struct meter *meter, unsigned index) {
   const char *text = "";
   if (strcmp(backend_name(links, links->backend_of[index]), "UCX") == 0) {
     for (int i = 0; i < KNOWN_TRANSPORTS; i++) {
-      if (links->transports[i].peer == get(&links->peers[index])) text = links->transports[i].text;
+      if (links->transports[i].peer == links->peers[index]) text = links->transports[i].text;
     }
   }
   copy_text(meter->file->links[index].transports, TRANSPORTS_BYTES,
@@ -126,13 +140,13 @@ static void assign(struct meter *meter, unsigned index, struct peer peer, const 
     put(&links->keys[index], 0);
     put(&link->key, 0);
     mark_change(file);
-    forget_routes(links, index);
+    forget_routes(links, old);
     clear_tallies(file, old);
     clear(link->failures, STATUSES);
     put(&link->abandoned, 0);
     put(&link->troubled, 0);
   }
-  put(&links->peers[index], peer.hash);
+  links->peers[index] = peer.hash;
   links->backend_of[index] = backend;
   const char *name = backend_name(links, backend);
   copy_text(link->backend, sizeof link->backend, (struct text){name, strlen(name)});
@@ -141,9 +155,9 @@ static void assign(struct meter *meter, unsigned index, struct peer peer, const 
   put(&link->made, now_nanos() / 1000);
   put(&file->tallies[2 * index + TX].key, key);
   put(&file->tallies[2 * index + RX].key, key);
-  /* Release pairs with the reader's acquire, and the next with link_of_route's. */
+  /* Release pairs with the reader's acquire. */
   put_release(&link->key, key);
-  put_release(&links->keys[index], key);
+  put(&links->keys[index], key);
   put(&file->header.links_used, links->used);
   mark_change(file);
 }
@@ -188,7 +202,7 @@ static unsigned idle_link(struct meter *meter) {
 static unsigned find_link(const struct links *links, struct peer peer, const void *backend) {
   for (unsigned i = links->used - 1; i > 0; i--) {
     bool fits = backend == NULL || links->backend_of[i] == backend;
-    if (fits && get(&links->peers[i]) == peer.hash) return i;
+    if (fits && links->peers[i] == peer.hash) return i;
   }
   return 0;
 }
@@ -203,8 +217,8 @@ uint64_t link_to(struct meter *meter, struct peer peer, const void *backend, uin
     if (index != 0) assign(meter, index, peer, backend);
   }
   if (index == 0) increment(&meter->file->header.other_lookups);
-  if (route != 0) remember_route(links, route, index);
   uint64_t link = get(&links->keys[index]);
+  if (route != 0) remember_route(links, route, link);
   pthread_mutex_unlock(&links->lock);
   return link;
 }
@@ -216,7 +230,7 @@ void backend_created(struct meter *meter, const void *handle, struct text name) 
     links->backends[links->backend_count].handle = handle;
     copy_text(links->backends[links->backend_count++].name, BACKEND_BYTES - 1, name);
   }
-  clear(links->routes, ROUTES);
+  forget_routes(links, 0);
   pthread_mutex_unlock(&links->lock);
 }
 
@@ -234,8 +248,8 @@ void peer_loaded(struct meter *meter, struct peer peer, const char *transports) 
   pthread_mutex_lock(&links->lock);
   if (transports[0] != '\0') keep_transports(links, peer, transports);
   for (unsigned i = 1; i < links->used; i++) {
-    if (get(&links->peers[i]) != peer.hash) continue;
-    forget_routes(links, i); /* It may have come back with other backends. */
+    if (links->peers[i] != peer.hash) continue;
+    forget_routes(links, get(&links->keys[i])); /* It may have come back with other backends. */
     if (transports[0] == '\0') continue;
     mark_change(meter->file);
     show_transports(meter, i);

@@ -28,13 +28,18 @@ struct writer {
   uint16_t tallies[HOME_TALLIES]; /* for each home tally, the one that this lane last used */
 };
 
+/* The check is the route XOR the link, so two words of different writes match no route. */
+struct route {
+  word check, link;
+};
+
 struct links {
-  word keys[LINKS], peers[LINKS];
-  word routes[ROUTES];
+  alignas(64) struct route routes[ROUTES];
+  word keys[LINKS];
   word full_until;
   pthread_mutex_t lock; /* for the rest, and for every change of the above */
   unsigned used, backend_count, transports_seen;
-  uint64_t made;
+  uint64_t made, peers[LINKS];
   const void *backend_of[LINKS];
   struct {
     const void *handle;
@@ -78,11 +83,11 @@ static inline struct entry entry_of(const struct transfer *transfer, uint64_t no
 /* It is mapped once, and takes memory only where it is used. */
 struct meter {
   struct file *file;
-  int descriptor;
   const struct nixl *nixl;
   word lane_owners[SHARED_LANE];
-  word open_used, crowded;
   word next_note; /* when the file is next told of a call, in nanoseconds */
+  word crowded, open_used;
+  int descriptor;
   struct cells cells;
   struct writer writers[LANES];
   struct links links;
@@ -133,7 +138,7 @@ void links_open(struct meter *meter);
 void backend_created(struct meter *meter, const void *handle, struct text name);
 void peer_loaded(struct meter *meter, struct peer peer, const char *transports);
 /* A route is a hash of all that decides the backend, or 0. Returns 0 if the link is not known. */
-uint64_t link_of_route(struct meter *meter, struct peer peer, uint64_t route);
+uint64_t link_of_route(struct meter *meter, uint64_t route);
 /* Finds or makes a link, and remembers it for the route. A NULL backend is the likeliest one. */
 COLD uint64_t link_to(struct meter *meter, struct peer peer, const void *backend, uint64_t route);
 

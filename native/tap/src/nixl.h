@@ -101,26 +101,27 @@ struct accessors {
   const uint64_t *(*at)(const void *list, size_t index);
 };
 
-/* One copy of NIXL. A method that it lacks returns NOT_SUPPORTED. */
+/* One copy of NIXL, with what transfers use first. A method that it lacks returns NOT_SUPPORTED. */
 struct nixl {
   post_method *post;
-  handle_method *poll, *release, *release_list;
+  handle_method *poll, *release;
+  get_notifications_method *get_notifications;
   create_method *create;
-  make_method *make;
   make_from_spans_method *make_from_spans;
+  make_method *make;
+  unsigned unconfirmed; /* of enum part */
+  bool usable;          /* Without both post and poll, the totals would be wrong. */
+  struct accessors lists[LIST_KINDS];
+  handle_method *release_list;
   prepare_method *prepare[2];
   prepare_local_method *prepare_local[2];
   query_backend_method *query_backend;
   notify_method *notify;
-  get_notifications_method *get_notifications;
   memory_method *register_memory, *deregister_memory;
   create_backend_method *create_backend;
   load_peer_method *load_peer;
   construct_method *construct;
   destroy_method *destroy;
-  struct accessors lists[LIST_KINDS];
-  bool usable;          /* Without both post and poll, the totals would be wrong. */
-  unsigned unconfirmed; /* of enum part */
 };
 
 /* Finds the copy that the code at caller uses. It is never unloaded after that. */

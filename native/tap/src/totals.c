@@ -111,8 +111,8 @@ static void count_in(struct meter *meter, struct writer *writer, size_t tally, b
 }
 
 /* The two calls make two copies, so that a thread which shares nothing tests for nothing. */
-APART void count_done(struct meter *meter, struct writer *writer, const struct transfer *transfer,
-                      uint64_t now) {
+HOT APART void count_done(struct meter *meter, struct writer *writer,
+                          const struct transfer *transfer, uint64_t now) {
   size_t tally = tally_of(meter, writer, get(&transfer->link), get(&transfer->flags));
   if (USUALLY(tally >= HOME_TALLIES)) {
     count_in(meter, writer, tally, false, transfer, now);
