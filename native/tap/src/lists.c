@@ -149,6 +149,12 @@ static bool all_within(const int *indices, size_t count, uint32_t first, uint32_
   return outside == 0;
 }
 
+/* The two ends are tested first, so that a short run does not pay for a whole batch. */
+static bool batch_within(const int *indices, uint32_t first, uint32_t last) {
+  return all_within(indices, 1, first, last) && all_within(&indices[BATCH - 1], 1, first, last) &&
+         all_within(indices, BATCH, first, last);
+}
+
 bool bytes_of_blocks(const struct list *list, struct span indices, uint64_t *bytes) {
   *bytes = list->run_count == 1 ? indices.count * list->runs[0].length : 0;
   if (list->run_count <= 1) return true;
@@ -160,7 +166,7 @@ bool bytes_of_blocks(const struct list *list, struct span indices, uint64_t *byt
     uint32_t first = run == list->runs ? 0 : (uint32_t)run[-1].end;
     uint32_t last = run->end <= UINT32_MAX ? (uint32_t)run->end - 1 : UINT32_MAX;
     size_t from = i++;
-    while (i + BATCH <= indices.count && all_within(&indices.indices[i], BATCH, first, last)) {
+    while (i + BATCH <= indices.count && batch_within(&indices.indices[i], first, last)) {
       i += BATCH;
     }
     while (i < indices.count && all_within(&indices.indices[i], 1, first, last)) i++;

@@ -9,7 +9,7 @@
 
 enum { SLOTS = 1 << 16, WINDOW = 32, NO_SLOT = -1 };
 
-/* A slot holds a key and, below it, three bits for the caller. No key is 0, not even NULL's. */
+/* A slot holds a key and, below it, three bits for the caller. No handle's key is 0, nor NULL's. */
 enum { UNUSED = 0, VACATED = 1, CLAIMED = 2, STATE_BITS = 7 };
 
 static inline uint64_t key_of(const void *handle) { return ~(uintptr_t)handle << 3; }

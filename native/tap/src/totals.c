@@ -54,10 +54,11 @@ APART static size_t choose_tally(struct meter *meter, struct writer *writer, uin
   return index;
 }
 
-/* A tally loses its key when its link's place is given away. */
+/* The link is asked too: a tally that was taken as the link was given away keeps its dead key. */
 static size_t tally_of(struct meter *meter, struct writer *writer, uint64_t link, uint64_t flags) {
   size_t index = writer->tallies[home_of(link, flags)];
-  bool still = index != 0 && get(&meter->file->tallies[index].key) == link;
+  bool still =
+      index != 0 && link_now(meter, link) == link && get(&meter->file->tallies[index].key) == link;
   return USUALLY(still) ? index : choose_tally(meter, writer, link, flags);
 }
 

@@ -152,6 +152,12 @@ uint64_t TapFile::total(size_t link, Tally field, int direction) const {
   return sum;
 }
 
+void TapFile::keyFirstLaneTally(uint64_t key) const {
+  int descriptor = ::open(path.c_str(), O_WRONLY);
+  EQUAL(pwrite(descriptor, &key, sizeof key, TALLIES + size_t{512} * 64), 8);
+  close(descriptor);
+}
+
 uint64_t TapFile::failures(const std::string &peer, int status) const {
   CHECK(link(peer) != 0);
   return word(link(peer) + 32 + 8 * static_cast<size_t>(-status - 1));

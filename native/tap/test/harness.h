@@ -64,6 +64,7 @@ class TapFile {
   uint64_t word(size_t offset) const;
   std::string text(size_t offset, size_t size) const;
   bool locked() const;
+  void keyFirstLaneTally(uint64_t key) const;
 
   // The agent's.
   uint64_t transfers() const;

@@ -126,6 +126,26 @@ TEST(peersPastTheLimitAreOtherUntilALinkIsIdle) {
   EQUAL(file.transfers(), 302);
 }
 
+TEST(handleThatLostTheRaceForItsLinkCountsAsOtherFromThenOn) {
+  Engine engine;
+  passMicros(0);
+  engine.transfer(peer(0));
+  nixlXferReqH *late = engine.create(peer(0));
+  passMicros(1);
+  for (int i = 1; i < 255; i++) engine.transfer(peer(i));
+  TapFile file;
+  uint64_t key = file.word(file.link(peer(0)));
+  passMicros(MINUTE);
+  engine.transfer(peer(255));
+  EQUAL(file.link(peer(0)), 0);
+
+  // As a thread does that found the link just before it was given away.
+  file.keyFirstLaneTally(key);
+  engine.run(late);
+
+  EQUAL(file.bytes(""), 100);
+}
+
 template <class Work>
 static void onThreads(int count, Work work) {
   std::vector<std::thread> threads;
