@@ -55,7 +55,12 @@ public final class SecretFile {
 
   /** Returns its certificates, at least one. Whatever else a PEM file holds is passed over. */
   public List<X509Certificate> certificates() {
-    return Pem.certificates(this, bytes());
+    return certificates(bytes());
+  }
+
+  /** Returns the certificates in content that the caller has read itself, as from a pipe. */
+  public List<X509Certificate> certificates(byte[] content) {
+    return Pem.certificates(this, content);
   }
 
   /**

@@ -2,8 +2,8 @@ package io.weir.cli.top;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.weir.spi.SecretFile;
 import io.weir.spi.SettingException;
-import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -11,8 +11,6 @@ import java.nio.file.Path;
 import java.security.GeneralSecurityException;
 import java.security.KeyStore;
 import java.security.cert.Certificate;
-import java.security.cert.CertificateException;
-import java.security.cert.CertificateFactory;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLSocketFactory;
 import javax.net.ssl.TrustManagerFactory;
@@ -24,7 +22,8 @@ final class Credentials {
   private Credentials() {}
 
   static String token(Path file) throws IOException {
-    String token = read("--token-file", file).strip();
+    String token =
+        new String(read("--token-file", file), UTF_8).replaceFirst("^\ufeff", "").strip();
     if (token.isEmpty() || !token.chars().allMatch(c -> c > ' ' && c <= '~')) {
       throw new SettingException(
           "--token-file " + file + " must hold the token alone: one word of ASCII, in UTF-8.");
@@ -34,15 +33,12 @@ final class Credentials {
 
   /** Returns sockets that trust the certificates in a PEM file, and no others. */
   static SSLSocketFactory trusting(Path file) throws IOException {
-    var pem = new ByteArrayInputStream(read("--ca-file", file).getBytes(UTF_8));
+    var certificates = SecretFile.of("--ca-file", file).certificates(read("--ca-file", file));
     try {
       KeyStore trusted = KeyStore.getInstance(KeyStore.getDefaultType());
       trusted.load(null, null);
-      for (Certificate one : CertificateFactory.getInstance("X.509").generateCertificates(pem)) {
+      for (Certificate one : certificates) {
         trusted.setCertificateEntry(String.valueOf(trusted.size()), one);
-      }
-      if (trusted.size() == 0) {
-        throw new CertificateException();
       }
       var trust = TrustManagerFactory.getInstance(TrustManagerFactory.getDefaultAlgorithm());
       trust.init(trusted);
@@ -50,12 +46,12 @@ final class Credentials {
       context.init(null, trust.getTrustManagers(), null);
       return context.getSocketFactory();
     } catch (GeneralSecurityException e) {
-      throw new SettingException(
-          "--ca-file " + file + " must hold PEM certificates (BEGIN CERTIFICATE), and no key.");
+      throw new IOException("This JVM cannot set up TLS: " + e.getMessage(), e);
     }
   }
 
-  private static String read(String option, Path file) throws IOException {
+  /** Unlike {@link SecretFile}, it reads once, and so can take a pipe. */
+  private static byte[] read(String option, Path file) throws IOException {
     if (Files.isDirectory(file)) {
       throw new SettingException(option + " " + file + " is a folder; name a file.");
     }
@@ -64,7 +60,7 @@ final class Credentials {
       if (bytes.length > MAX_FILE_BYTES) {
         throw new SettingException(option + " " + file + " is larger than 1 MiB.");
       }
-      return new String(bytes, UTF_8).replaceFirst("^\ufeff", "");
+      return bytes;
     }
   }
 }

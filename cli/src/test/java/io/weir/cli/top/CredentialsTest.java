@@ -44,7 +44,7 @@ class CredentialsTest {
         .hasMessage(
             "--token-file " + file + " must hold the token alone: one word of ASCII, in UTF-8.");
     assertThatThrownBy(() -> Credentials.trusting(file))
-        .hasMessageContaining("must hold PEM certificates")
+        .hasMessageContaining("(--ca-file) holds no certificate")
         .hasMessageNotContaining("s3cret");
   }
 

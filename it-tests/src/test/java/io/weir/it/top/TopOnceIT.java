@@ -108,6 +108,10 @@ class TopOnceIT {
       assertThat(failure(1, url, "--ca-file", cert)).contains("give its token with --token-file");
       assertThat(failure(1, url.replace("https", "http"))).contains("try https://");
       assertThat(top(url, "--ca-file", cert, "--token-file", token)).contains("prometheus up");
+
+      String both = Files.readString(folder.resolve("key.pem")) + Files.readString(Path.of(cert));
+      String bundle = Files.writeString(folder.resolve("both.pem"), "\ufeff" + both).toString();
+      assertThat(top(url, "--ca-file", bundle, "--token-file", token)).contains("prometheus up");
     }
   }
 
