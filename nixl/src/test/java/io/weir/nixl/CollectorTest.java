@@ -34,8 +34,11 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Semaphore;
+import java.util.function.LongSupplier;
 import java.util.logging.Logger;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -81,6 +84,33 @@ final class CollectorTest {
       }
 
       assertThat(collector.snapshot().sum(TX_BYTES)).isEqualTo(500);
+    }
+  }
+
+  @Test
+  void everyThreadOutlivesAFullHeapWhichIsThenReported() throws IOException {
+    var agent = NixlAgent.start(folder.resolve("a"), 16);
+    Thread test = Thread.currentThread();
+    Set<Thread> struck = ConcurrentHashMap.newKeySet();
+    LongSupplier clock =
+        () -> {
+          if (Thread.currentThread() != test && struck.add(Thread.currentThread())) {
+            throw new OutOfMemoryError();
+          }
+          return System.nanoTime();
+        };
+    try (Logs logs = Logs.capture();
+        Collector collector = Collector.open(List.of(folder), new Shared(settings(), clock))) {
+      collector.start();
+      await().atMost(Duration.ofMinutes(1)).until(() -> !logs.warnings().isEmpty());
+      var later = NixlAgent.start(folder.resolve("b"), 16);
+      agent.send(1);
+      later.send(10);
+      await().atMost(Duration.ofMinutes(1)).until(() -> agent.unread() + later.unread() == 0);
+
+      assertThat(collector.snapshot().sum(TX_BYTES)).isEqualTo(11);
+      assertThat(struck).isNotEmpty().allMatch(Thread::isAlive);
+      assertThat(logs.warnings()).singleElement().asString().contains("goes on trying", "-Xmx");
     }
   }
 

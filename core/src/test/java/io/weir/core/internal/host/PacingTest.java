@@ -3,6 +3,9 @@ package io.weir.core.internal.host;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.weir.spi.Snapshot;
+import java.time.Duration;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
 
 class PacingTest {
@@ -16,6 +19,23 @@ class PacingTest {
     assertThat(pause).isBetween(5_000_000L, 32_000_000L);
     assertThat(BackgroundThread.nextPause(pause, 0.01)).isEqualTo(1_000_000);
     assertThat(BackgroundThread.nextPause(pause, 1)).isZero();
+  }
+
+  @Test
+  void backgroundThreadOutlivesAFullHeap() throws InterruptedException {
+    var twice = new CountDownLatch(2);
+    var thread =
+        BackgroundThread.watching(
+            () -> {
+              twice.countDown();
+              throw new OutOfMemoryError();
+            });
+    thread.start();
+    try {
+      assertThat(twice.await(1, TimeUnit.MINUTES)).isTrue();
+    } finally {
+      thread.stop(Deadline.after(Duration.ofMinutes(1)));
+    }
   }
 
   @Test

@@ -9,11 +9,13 @@ import io.weir.spi.Exporter;
 import io.weir.spi.Labels;
 import io.weir.spi.ListedTransfer;
 import io.weir.spi.Snapshot;
+import io.weir.spi.SnapshotSource;
 import io.weir.testing.Logs;
 import io.weir.testkit.FakeContext;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -77,6 +79,25 @@ final class StuckTransfersTest {
       assertThat(logs.messages())
           .containsExactly(
               name + "is stuck: no progress for 200 ms", name + "completed after 300 ms");
+    }
+  }
+
+  @Test
+  @SuppressWarnings("try")
+  void watchOutlivesAFullHeap() {
+    var looks = new AtomicInteger();
+    SnapshotSource source =
+        () -> {
+          if (looks.incrementAndGet() == 1) {
+            throw new OutOfMemoryError();
+          }
+          return Snapshot.builder().add(transfer("a", 1).open(200_000, 200_000).build()).build();
+        };
+    try (Logs logs = Logs.capture();
+        var watch = StuckWatch.start(source, Duration.ofMillis(100))) {
+      await().atMost(Duration.ofMinutes(1)).until(() -> !logs.warnings().isEmpty());
+
+      assertThat(logs.warnings()).containsExactly(FIRST + "is stuck: no progress for 200 ms");
     }
   }
 

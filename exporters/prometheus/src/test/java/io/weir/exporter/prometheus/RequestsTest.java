@@ -108,6 +108,20 @@ class RequestsTest {
   }
 
   @Test
+  void scrapeThatFillsTheHeapFailsTheHealthPathAndNamesTheFlag() throws IOException {
+    SnapshotSource source =
+        () -> {
+          throw new OutOfMemoryError("Java heap space");
+        };
+    try (Logs logs = Logs.capture();
+        Exporter serving = serve(source)) {
+      assertThat(Reply.get(port(serving)).status).isEqualTo(500);
+      assertThat(Reply.to(port(serving), Reply.head("GET /-/healthy")).status).isEqualTo(503);
+      assertThat(logs.warnings()).singleElement().asString().contains("-Xmx", "WEIR_JAVA_OPTS");
+    }
+  }
+
+  @Test
   void localeChangesNothing() throws IOException {
     Locale before = Locale.getDefault();
     var agent = Fixtures.busyAgent();
