@@ -278,17 +278,19 @@ class S3TroubleTest {
 
   @Test
   void abortDropsTheConnectionAndCancels() throws Exception {
+    var begun = new CompletableFuture<HttpExchange>();
     CompletableFuture<?> aborted =
         inThread(
             () -> {
               try (var body = blocking.getObject(GET)) {
+                begun.join(); // An earlier abort would fail the server's write.
                 body.abort(); // Without it, closing waits for the rest.
                 return body;
               } catch (IOException e) {
                 throw new UncheckedIOException(e);
               }
             });
-    beginObject(3000);
+    begun.complete(beginObject(3000));
 
     assertThat(aborted).succeedsWithin(20, SECONDS);
     readings.awaitEnded(1);
