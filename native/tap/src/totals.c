@@ -38,28 +38,22 @@ static size_t take_tally(struct file *file, const struct lane *lane, uint64_t li
   return home;
 }
 
-static size_t home_of(uint64_t link, uint64_t flags) { return link % LINKS * 2 + (flags & RX); }
-
 /* The shared lane has no tallies of its own, and remembers no choice. */
-APART static size_t choose_tally(struct meter *meter, struct writer *writer, uint64_t link,
-                                 uint64_t flags) {
-  link = link_now(meter, link);
-  size_t home = home_of(link, flags);
+APART static size_t choose_tally(struct file *file, struct writer *writer, uint64_t link,
+                                 size_t home) {
   if (writer->shared) return home;
-  size_t index = writer->tallies[home];
-  if (index == 0 || get(&meter->file->tallies[index].key) != link) {
-    index = take_tally(meter->file, writer->lane, link, home);
-    writer->tallies[home] = (uint16_t)index;
-  }
+  size_t index = take_tally(file, writer->lane, link, home);
+  writer->tallies[home] = (uint16_t)index;
   return index;
 }
 
-/* The link is asked too: a tally that was taken as the link was given away keeps its dead key. */
+/* The link is asked first: a tally that was taken as its link was given away keeps the dead key. */
 static size_t tally_of(struct meter *meter, struct writer *writer, uint64_t link, uint64_t flags) {
-  size_t index = writer->tallies[home_of(link, flags)];
-  bool still =
-      index != 0 && link_now(meter, link) == link && get(&meter->file->tallies[index].key) == link;
-  return USUALLY(still) ? index : choose_tally(meter, writer, link, flags);
+  link = link_now(meter, link);
+  size_t home = link % LINKS * 2 + (flags & RX);
+  size_t index = writer->tallies[home];
+  bool still = index != 0 && get(&meter->file->tallies[index].key) == link;
+  return USUALLY(still) ? index : choose_tally(meter->file, writer, link, home);
 }
 
 /* Up to 256 B, and then in steps of four. */
