@@ -88,7 +88,7 @@ final class CollectorTest {
   }
 
   @Test
-  void everyThreadOutlivesAFullHeapWhichIsThenReported() throws IOException {
+  void threadsOutliveAFullHeapWhichIsThenReported() throws IOException {
     var agent = NixlAgent.start(folder.resolve("a"), 16);
     Thread test = Thread.currentThread();
     Set<Thread> struck = ConcurrentHashMap.newKeySet();
