@@ -33,7 +33,8 @@ class DemoTest {
 
   @Test
   void showsFourPeersAndMarksOneAsSlowest() {
-    Run run = demo();
+    // About 25 slow reads, since one looks fast if its sender was preempted before it began.
+    Run run = demo("--transfers", "20000");
 
     assertThat(run.out().lines().filter(line -> line.startsWith("decode-"))).hasSize(4);
     assertThat(run.out()).containsOnlyOnce("<- slowest");
