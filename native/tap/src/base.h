@@ -29,9 +29,11 @@
 
 #define EXPORT __attribute__((visibility("default")))
 /*
- * Between two transfers NIXL and the kernel push the tap out of the caches, so its cost is mostly
- * the lines that it touches. Hot functions lie together, with all that they call inlined, except
- * what is cold or kept apart. USUALLY and RARELY keep the usual case in one straight piece.
+ * Between two transfers NIXL and the kernel push the tap out of the caches and the branch
+ * predictor, so its cost is mostly the lines that it touches and the jumps that it takes. Hot
+ * functions lie together, with all that they call inlined, except what is cold or kept apart.
+ * USUALLY and RARELY keep the usual case in one straight piece. GCC can lose a hint that spans
+ * several tests, so each may need its own.
  */
 #define HOT __attribute__((hot, flatten))
 #define APART __attribute__((noinline))

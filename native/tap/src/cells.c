@@ -92,6 +92,7 @@ void cells_cut(struct cells *cells, struct header *header) {
 
 unsigned cell_of(const struct cells *cells, uint64_t micros) {
   unsigned cell = cells->hints[hint_of(micros)];
-  while (micros > cells->tops[cell]) cell++;
+  cell += micros > cells->tops[cell]; /* No predictor could guess the first step. */
+  while (RARELY(micros > cells->tops[cell])) cell++;
   return cell;
 }

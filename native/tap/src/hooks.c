@@ -250,13 +250,13 @@ HOT int tap_post(void *self, void *handle, const void *from) {
 HOT int tap_poll(void *self, void *handle) {
   struct call call = call_on(self, CALLER);
   int status = call.nixl->poll(self, handle);
-  if (call.meter != NULL) transfer_polled(call.meter, handle, status);
+  if (USUALLY(call.meter != NULL)) transfer_polled(call.meter, handle, status);
   return status;
 }
 
 HOT int tap_release(void *self, void *handle) {
   struct call call = call_on(self, CALLER);
-  int slot = call.meter != NULL ? transfer_releasing(call.meter, handle) : NO_SLOT;
+  int slot = USUALLY(call.meter != NULL) ? transfer_releasing(call.meter, handle) : NO_SLOT;
   int status = call.nixl->release(self, handle);
   if (slot != NO_SLOT) transfer_released(call.meter, handle, slot, status);
   return status;

@@ -116,12 +116,15 @@ struct optional_args {
 };
 
 static bool is_short(const struct string *string) {
-  return string->bytes == string->inside && string->length < sizeof string->inside;
+  return USUALLY(string->bytes == string->inside) &&
+         USUALLY(string->length < sizeof string->inside);
 }
 
+/* Short and long ones are both usual, so the two take no branch apart. */
 static bool is_string(const struct string *string) {
-  return is_short(string) || (string->bytes != NULL && string->bytes != string->inside &&
-                              string->capacity >= string->length);
+  bool inside = string->bytes == string->inside;
+  size_t room = inside * (sizeof string->inside - 1) + !inside * string->capacity;
+  return USUALLY(string->bytes != NULL) && USUALLY(string->length <= room);
 }
 
 /*

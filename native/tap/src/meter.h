@@ -144,7 +144,7 @@ COLD uint64_t link_to(struct meter *meter, struct peer peer, const void *backend
 
 /* Returns OTHER if the link's place has been given away. */
 static inline uint64_t link_now(const struct meter *meter, uint64_t link) {
-  return get(&meter->links.keys[link % LINKS]) == link ? link : OTHER;
+  return USUALLY(get(&meter->links.keys[link % LINKS]) == link) ? link : OTHER;
 }
 
 /* lists.c */

@@ -25,7 +25,7 @@ static void fill(struct record *record, uint64_t ticket, const struct entry *ent
   put(&record->answered, entry->posted + entry->time);
   put(&record->post_time, entry->post_time);
   put(&record->flags, entry->flags);
-  if (entry->flags >> ID_LENGTH_SHIFT != 0) memcpy(record->id, entry->id, ID_BYTES);
+  if (USUALLY(entry->flags >> ID_LENGTH_SHIFT != 0)) memcpy(record->id, entry->id, ID_BYTES);
   /* Release pairs with the reader's first look. */
   put_release(&record->ticket, ticket);
 }
@@ -108,7 +108,7 @@ void record_answer(const struct transfer *transfer, uint64_t now) {
 void record_close(struct writer *writer, const struct transfer *transfer) {
   struct record *record = open_record(transfer);
   if (record == NULL) return;
-  bool keep = !writer->shared && writer->spare == NULL;
+  bool keep = USUALLY(!writer->shared) && USUALLY(writer->spare == NULL);
   if (keep) writer->spare = record;
   /* Release pairs with claim. */
   put_release(&record->ticket, keep ? WRITING : EMPTY);

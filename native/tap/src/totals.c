@@ -18,9 +18,10 @@ struct writer *writer_of_thread(struct meter *meter) {
   static PER_THREAD char identity;
   uint64_t thread = (uintptr_t)&identity;
   struct writer *writer = meter->writers;
+  if (USUALLY(get(meter->lane_owners) == thread)) return writer;
   for (word *at = meter->lane_owners; at < meter->lane_owners + SHARED_LANE; at++, writer++) {
     uint64_t owner = get(at);
-    if (USUALLY(owner == thread) || (owner == 0 && replace(at, 0, thread))) break;
+    if (owner == thread || (owner == 0 && replace(at, 0, thread))) break;
   }
   return writer;
 }
@@ -52,8 +53,8 @@ static size_t tally_of(struct meter *meter, struct writer *writer, uint64_t link
   link = link_now(meter, link);
   size_t home = link % LINKS * 2 + (flags & RX);
   size_t index = writer->tallies[home];
-  bool still = index != 0 && get(&meter->file->tallies[index].key) == link;
-  return USUALLY(still) ? index : choose_tally(meter->file, writer, link, home);
+  bool still = USUALLY(index != 0) && USUALLY(get(&meter->file->tallies[index].key) == link);
+  return still ? index : choose_tally(meter->file, writer, link, home);
 }
 
 /* Up to 256 B, and then in steps of four. */
@@ -105,14 +106,19 @@ static void count_in(struct meter *meter, struct writer *writer, size_t tally, b
   record_done(writer, shared && writer->shared, &done);
 }
 
-/* The two calls make two copies, so that a thread which shares nothing tests for nothing. */
-HOT APART void count_done(struct meter *meter, struct writer *writer,
-                          const struct transfer *transfer, uint64_t now) {
+/* A second copy, so that a thread which shares nothing tests for nothing. */
+HOT APART static void count_in_shared(struct meter *meter, struct writer *writer, size_t tally,
+                                      const struct transfer *transfer, uint64_t now) {
+  count_in(meter, writer, tally, true, transfer, now);
+}
+
+void count_done(struct meter *meter, struct writer *writer, const struct transfer *transfer,
+                uint64_t now) {
   size_t tally = tally_of(meter, writer, get(&transfer->link), get(&transfer->flags));
   if (USUALLY(tally >= HOME_TALLIES)) {
     count_in(meter, writer, tally, false, transfer, now);
   } else {
-    count_in(meter, writer, tally, true, transfer, now);
+    count_in_shared(meter, writer, tally, transfer, now);
   }
 }
 

@@ -20,7 +20,7 @@ static void set_id(struct transfer *transfer, enum direction direction, struct t
   uint64_t length = id.length < UINT8_MAX ? id.length : UINT8_MAX;
   put(&transfer->flags, direction | length << ID_LENGTH_SHIFT);
   /* GCC would expand a memcpy this short into an instruction that is slow to start. */
-  if (length > 0) memmove(transfer->id, id.bytes, length < ID_BYTES ? length : ID_BYTES);
+  if (USUALLY(length > 0)) memmove(transfer->id, id.bytes, length < ID_BYTES ? length : ID_BYTES);
 }
 
 static void describe(struct transfer *transfer, const struct request *request) {
@@ -36,7 +36,7 @@ static void describe(struct transfer *transfer, const struct request *request) {
 static bool leave_idle(struct meter *meter, int slot, uint64_t key, uint64_t next) {
   word *at = &meter->transfer_slots[slot];
   if (RARELY(get(&meter->crowded))) return replace(at, key, next);
-  if (get_acquire(at) != key) return false;
+  if (RARELY(get_acquire(at) != key)) return false;
   put_release(at, next);
   return true;
 }
@@ -199,8 +199,8 @@ void transfer_polled(struct meter *meter, const void *handle, int status) {
   note_call(meter, now);
   int slot = slot_find(meter->transfer_slots, key_of(handle), OPEN);
   /* After a post that threw, NIXL's answer is about the post before it. */
-  if (slot != NO_SLOT && (get(&meter->transfer_slots[slot]) & OPEN) &&
-      get(&meter->transfers[slot].post_time) != STILL_POSTING) {
+  if (USUALLY(slot != NO_SLOT) && USUALLY(get(&meter->transfer_slots[slot]) & OPEN) &&
+      USUALLY(get(&meter->transfers[slot].post_time) != STILL_POSTING)) {
     answer(meter, slot, key_of(handle), status, now);
   }
 }

@@ -1,6 +1,7 @@
 // What the file says of each way to make, post, poll and release a transfer.
 #include <array>
 #include <cstdlib>
+#include <utility>
 
 #include "engine.h"
 #include "harness.h"
@@ -302,6 +303,31 @@ TEST(stridedListThatMakesNoSenseTurnsItsSizesOff) {
     TapFile file(path);
     CHECK(file.word(TapFile::PARTS_OFF) == 2 && file.transfers() == 1 && file.bytes("peer") == 0);
   }
+}
+
+TEST(notificationIsFollowedOnlyIfItsWordsMakeAString) {
+  Engine engine;
+  TapFile file;
+  // A string's first three words are its address, its length and, if it is long, its capacity.
+  auto idWith = [&](const std::string &id, size_t word, uint64_t value) {
+    Options options = notifying(id);
+    uint64_t *words = reinterpret_cast<uint64_t *>(&options.notification);
+    uint64_t real = std::exchange(words[word], value);
+    engine.run(engine.create("peer", 1, &options));
+    words[word] = real;
+    return file.done().back().id;
+  };
+  std::string fits(15, 's');
+  std::string spills(16, 'l');
+  EQUAL(idWith(fits, 1, 15), fits);
+  EQUAL(idWith(spills, 2, 16), spills);
+  EQUAL(file.word(TapFile::PARTS_OFF), 0);
+
+  EQUAL(idWith(fits, 1, 16), "");
+  EQUAL(idWith(spills, 2, 15), "");
+  EQUAL(idWith(spills, 0, 0), "");
+  EQUAL(file.word(TapFile::PARTS_OFF), 8);
+  EQUAL(file.transfers(), 5);
 }
 
 TEST(timeBeyondEveryBoundGoesToTheLastCell) {
