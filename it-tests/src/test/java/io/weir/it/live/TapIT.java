@@ -18,12 +18,14 @@ import io.weir.testing.Scrape;
 import io.weir.testing.Tap;
 import io.weir.testing.Weir;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import java.util.zip.GZIPInputStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -44,8 +46,23 @@ class TapIT {
   void collectorStartedAfterAKillHasEveryTransferAndFailure(NixlWheel wheel, String lists)
       throws Exception {
     run(wheel, "workload.py", lists, KILLED);
-    Snapshot snapshot = collect();
 
+    assertHoldsTheWorkload(collect());
+    assertThat(said).doesNotContain("weir tap");
+  }
+
+  @Test
+  void fileOfAReleasedTapOpensWhole() throws IOException {
+    Path capture = Project.capture("tap-v1");
+    try (var file = new GZIPInputStream(Files.newInputStream(capture.resolve("engine.tap.gz")))) {
+      Files.copy(file, folder.resolve("weir.10068.1798595972630511.0.tap"));
+    }
+    own = counts(Files.readString(capture.resolve("expected.txt")));
+
+    assertHoldsTheWorkload(collect());
+  }
+
+  private void assertHoldsTheWorkload(Snapshot snapshot) {
     assertThat(own)
         .containsKeys(
             "bytes posix engine tx", "bytes ucx near rx", "failures ucx doomed remote_disconnect");
@@ -60,7 +77,6 @@ class TapIT {
         .map(point -> labels(point, Labels.PEER, Labels.TRANSPORTS))
         .containsExactlyInAnyOrder(" near tcp/lo", " doomed tcp/lo");
     assertThat(snapshot.points(Metrics.TAP_PART_OFF)).isEmpty();
-    assertThat(said).doesNotContain("weir tap");
   }
 
   @Test
@@ -90,14 +106,16 @@ class TapIT {
     try (var child = Child.start(Tap.preload(wheel.python(script, argument), folder))) {
       assertThat(child.awaitExit()).as(child::toString).isEqualTo(status);
       said = child.err();
-      own =
-          child
-              .out()
-              .lines()
-              .filter(line -> line.startsWith("counted "))
-              .map(line -> line.substring("counted ".length()).split("="))
-              .collect(toMap(pair -> pair[0], pair -> Long.valueOf(pair[1])));
+      own = counts(child.out());
     }
+  }
+
+  private static Map<String, Long> counts(String output) {
+    return output
+        .lines()
+        .filter(line -> line.startsWith("counted "))
+        .map(line -> line.substring("counted ".length()).split("="))
+        .collect(toMap(pair -> pair[0], pair -> Long.valueOf(pair[1])));
   }
 
   private long total(String kind) {
