@@ -22,6 +22,7 @@ import io.weir.spi.ListedTransfer;
 import io.weir.spi.ListedTransfer.State;
 import io.weir.spi.Metrics;
 import io.weir.spi.Snapshot;
+import io.weir.testing.Captures;
 import io.weir.testing.Logs;
 import io.weir.testing.Scrape;
 import io.weir.testing.TapWriter;
@@ -268,6 +269,23 @@ final class TapReadingTest {
       assertThat(logs.warnings()).singleElement().asString().contains(cause);
     }
     assertThat(tap.path()).exists();
+  }
+
+  /** They are too old for a snapshot to list. */
+  @Test
+  void fileOfAReleasedTapGivesItsRecords() throws IOException {
+    try (TapFile file = TapFile.open(Captures.releasedTap(folder))) {
+      assertThat(file.failed())
+          .hasSize(5)
+          .extracting(TapRecord::id, TapRecord::size, TapRecord::direction, TapRecord::status)
+          .startsWith(
+              tuple("request-0", 4096L, RX, ErrorStatus.REMOTE_DISCONNECT),
+              tuple("request-1", 4096L, RX, ErrorStatus.REMOTE_DISCONNECT),
+              tuple("request-2", 4096L, RX, ErrorStatus.REMOTE_DISCONNECT));
+      // A transfer of the workload takes the first one to six of its blocks.
+      assertThat(file.done()).map(TapRecord::size).contains(64L, 128L, 1128L, 5224L, 9320L, 9327L);
+      assertThat(file.inFlight()).isEmpty();
+    }
   }
 
   private static byte[] id(String text) {

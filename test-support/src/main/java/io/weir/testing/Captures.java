@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
+import java.util.zip.GZIPInputStream;
 
 /** The files that real NIXL agents wrote, and the values that NIXL itself read from them. */
 public final class Captures {
@@ -39,6 +40,16 @@ public final class Captures {
       Files.copy(original, folder.resolve(original.getFileName()));
     }
     return originals.stream().map(file -> folder.resolve(file.getFileName())).toList();
+  }
+
+  /** Unpacks into a folder the file that a released tap wrote, and returns it. */
+  public static Path releasedTap(Path folder) throws IOException {
+    Path packed = Project.capture("tap-v1").resolve("engine.tap.gz");
+    Path file = folder.resolve("weir.10068.1798595972630511.0.tap");
+    try (var unpacked = new GZIPInputStream(Files.newInputStream(packed))) {
+      Files.copy(unpacked, file);
+    }
+    return file;
   }
 
   /** Returns the samples of a capture's expected.txt. */

@@ -11,6 +11,7 @@ import io.weir.spi.ListedTransfer;
 import io.weir.spi.Metrics;
 import io.weir.spi.Point;
 import io.weir.spi.Snapshot;
+import io.weir.testing.Captures;
 import io.weir.testing.Child;
 import io.weir.testing.NixlWheel;
 import io.weir.testing.Project;
@@ -25,7 +26,6 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import java.util.zip.GZIPInputStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -46,18 +46,17 @@ class TapIT {
   void collectorStartedAfterAKillHasEveryTransferAndFailure(NixlWheel wheel, String lists)
       throws Exception {
     run(wheel, "workload.py", lists, KILLED);
+    Snapshot snapshot = collect();
 
-    assertHoldsTheWorkload(collect());
+    assertHoldsTheWorkload(snapshot);
+    assertThat(ids(snapshot)).containsExactlyInAnyOrder("request-0", "request-1", "request-2");
     assertThat(said).doesNotContain("weir tap");
   }
 
   @Test
-  void fileOfAReleasedTapOpensWhole() throws IOException {
-    Path capture = Project.capture("tap-v1");
-    try (var file = new GZIPInputStream(Files.newInputStream(capture.resolve("engine.tap.gz")))) {
-      Files.copy(file, folder.resolve("weir.10068.1798595972630511.0.tap"));
-    }
-    own = counts(Files.readString(capture.resolve("expected.txt")));
+  void fileOfAReleasedTapGivesTheSameTotals() throws IOException {
+    Captures.releasedTap(folder);
+    own = counts(Files.readString(Project.capture("tap-v1").resolve("expected.txt")));
 
     assertHoldsTheWorkload(collect());
   }
@@ -72,7 +71,6 @@ class TapIT {
     assertThat(snapshot.sum(Metrics.TX_REQUESTS) + snapshot.sum(Metrics.RX_REQUESTS))
         .isEqualTo(total("transfers"));
     assertThat(snapshot.sum(Metrics.ERRORS)).isEqualTo(total("failures"));
-    assertThat(ids(snapshot)).containsExactlyInAnyOrder("request-0", "request-1", "request-2");
     assertThat(snapshot.points(Metrics.PEER_TRANSPORT_INFO))
         .map(point -> labels(point, Labels.PEER, Labels.TRANSPORTS))
         .containsExactlyInAnyOrder(" near tcp/lo", " doomed tcp/lo");
