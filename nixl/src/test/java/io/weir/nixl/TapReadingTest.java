@@ -271,7 +271,7 @@ final class TapReadingTest {
     assertThat(tap.path()).exists();
   }
 
-  /** They are too old for a snapshot to list. */
+  /** Reads the file directly, because a snapshot lists only what is recent by this boot's clock. */
   @Test
   void fileOfAReleasedTapGivesItsRecords() throws IOException {
     try (TapFile file = TapFile.open(Captures.releasedTap(folder))) {
