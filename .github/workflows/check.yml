@@ -50,6 +50,8 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
+      - name: Install Valgrind for the tap's tests
+        run: sudo apt-get update && sudo apt-get install -y valgrind
       - name: Run the leaves
         run: .ci/run
         env:

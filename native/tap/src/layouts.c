@@ -120,10 +120,13 @@ static bool is_short(const struct string *string) {
          USUALLY(string->length < sizeof string->inside);
 }
 
-/* Short and long ones are both usual, so the two take no branch apart. */
+/*
+ * Short and long strings are both usual, so no branch tells them apart. A short one may leave its
+ * capacity unwritten, and Valgrind sees that a mask discards it, but not that a product does.
+ */
 static bool is_string(const struct string *string) {
-  bool inside = string->bytes == string->inside;
-  size_t room = inside * (sizeof string->inside - 1) + !inside * string->capacity;
+  size_t if_short = -(size_t)(string->bytes == string->inside);
+  size_t room = (if_short & (sizeof string->inside - 1)) | (~if_short & string->capacity);
   return USUALLY(string->bytes != NULL) && USUALLY(string->length <= room);
 }
 

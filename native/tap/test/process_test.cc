@@ -240,7 +240,7 @@ TEST(fullFolderIsLeftAsItWas) {
   bool apart = unshare(CLONE_NEWNS) == 0 ||
                (unshare(CLONE_NEWUSER | CLONE_NEWNS) == 0 && set("/proc/self/setgroups", "deny") &&
                 set("/proc/self/uid_map", map) && set("/proc/self/gid_map", groups));
-  if (!apart || mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0 ||
+  if (!apart || mount(nullptr, "/", "none", MS_REC | MS_PRIVATE, nullptr) != 0 ||
       mount("small", folder().c_str(), "tmpfs", 0, "size=1m") != 0) {
     skip("a full folder needs a mount namespace");
   }
