@@ -18,6 +18,7 @@ struct writer *writer_of_thread(struct meter *meter) {
   static PER_THREAD char identity;
   uint64_t thread = (uintptr_t)&identity;
   struct writer *writer = meter->writers;
+  /* The loop would find the first lane too, but with more jumps. */
   if (USUALLY(get(meter->lane_owners) == thread)) return writer;
   for (word *at = meter->lane_owners; at < meter->lane_owners + SHARED_LANE; at++, writer++) {
     uint64_t owner = get(at);
