@@ -1,8 +1,6 @@
 package io.weir.testing;
 
 import java.io.IOException;
-import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -53,23 +51,16 @@ public final class SeaweedFs implements AutoCloseable {
             "-s3.config=s3.json",
             "-s3.localSocket=s3.sock",
             "-s3.port.iceberg=0");
-    // It cannot be given port 0. Holding each port until all are chosen keeps them distinct.
-    List<ServerSocket> ports = new ArrayList<>();
+    int s3 = Ports.free();
     List<Path> sockets = new ArrayList<>();
     for (String part : List.of("s3", "master", "volume", "filer")) {
-      for (String flag : List.of(".port=", ".port.grpc=")) {
-        var port = new ServerSocket(0, 1, InetAddress.getLoopbackAddress());
-        ports.add(port);
-        command.command().add("-" + part + flag + port.getLocalPort());
-      }
-      int grpc = ports.get(ports.size() - 1).getLocalPort();
+      int grpc = Ports.free();
+      command.command().add("-" + part + ".port=" + (part.equals("s3") ? s3 : Ports.free()));
+      command.command().add("-" + part + ".port.grpc=" + grpc);
       sockets.add(
           Path.of("/tmp/seaweedfs-" + part + "-grpc-" + grpc + ".sock")); // No flag moves it.
     }
-    for (ServerSocket port : ports) {
-      port.close();
-    }
-    URI endpoint = URI.create("http://127.0.0.1:" + ports.get(0).getLocalPort());
+    URI endpoint = URI.create("http://127.0.0.1:" + s3);
     var server = new SeaweedFs(Child.start(command.directory(folder.toFile())), endpoint, sockets);
     try {
       server.child.awaitOutput("Start Seaweed S3 API Server");

@@ -7,11 +7,10 @@ import static org.awaitility.Awaitility.await;
 import io.weir.spi.Metrics;
 import io.weir.testing.Child;
 import io.weir.testing.NixlAgent;
+import io.weir.testing.Ports;
 import io.weir.testing.Scrape;
 import io.weir.testing.Weir;
 import java.io.IOException;
-import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -34,7 +33,7 @@ final class LivePluginIT {
     Path rings = Files.createDirectory(folder.resolve("rings"));
     Path temporary = Files.createDirectory(folder.resolve("tmp"));
     var agent = NixlAgent.start(rings.resolve("a"), 16);
-    int port = freePort();
+    int port = Ports.free();
     ProcessBuilder command =
         Weir.command(home.resolve("bin/weir"), "collect", "--local", "--port=" + port, "" + rings);
     command.environment().put("WEIR_PLUGIN_WATCH", "true");
@@ -87,12 +86,6 @@ final class LivePluginIT {
       for (Path file : files.toList()) {
         Files.copy(file, to.resolve(from.relativize(file)), COPY_ATTRIBUTES);
       }
-    }
-  }
-
-  private static int freePort() throws IOException {
-    try (var socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-      return socket.getLocalPort();
     }
   }
 }

@@ -6,8 +6,6 @@ import io.weir.spi.Metrics;
 import io.weir.testing.NixlFleet;
 import io.weir.testing.Scrape;
 import java.io.IOException;
-import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.time.Duration;
 import java.util.stream.DoubleStream;
 import org.awaitility.Awaitility;
@@ -23,12 +21,6 @@ final class Live {
         .pollDelay(Duration.ZERO)
         .pollInterval(Duration.ofMillis(100))
         .ignoreExceptionsInstanceOf(IOException.class);
-  }
-
-  static int freePort() throws IOException {
-    try (var socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-      return socket.getLocalPort();
-    }
   }
 
   /** Asserts that NIXL's series for an agent are what it counted for itself. */

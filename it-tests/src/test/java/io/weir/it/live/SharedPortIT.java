@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.weir.spi.Metrics;
 import io.weir.testing.Child;
 import io.weir.testing.NixlFleet;
+import io.weir.testing.Ports;
 import io.weir.testing.Project;
 import io.weir.testing.PrometheusServer;
 import io.weir.testing.Scrape;
@@ -32,7 +33,7 @@ class SharedPortIT {
 
   @Test
   void everyOwnerServesTheSameSeries(@TempDir Path two, @TempDir Path three) throws Exception {
-    port = Live.freePort();
+    port = Ports.free();
     Map<String, String> variables =
         Map.of(
             "NIXL_TELEMETRY_ENABLE", "y",

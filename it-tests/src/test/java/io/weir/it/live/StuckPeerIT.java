@@ -10,6 +10,7 @@ import io.weir.spi.Metrics;
 import io.weir.testing.DocaDouble;
 import io.weir.testing.NixlFleet;
 import io.weir.testing.NixlWheel;
+import io.weir.testing.Ports;
 import io.weir.testing.PrometheusServer;
 import io.weir.testing.Scrape;
 import io.weir.testing.Tap;
@@ -42,7 +43,7 @@ class StuckPeerIT {
   @Test
   void pausedAndKilledPeersShowInEveryBackend(@TempDir Path folder) throws Exception {
     Tap.library();
-    port = Live.freePort();
+    port = Ports.free();
     try (var otlp = OtlpReceiver.start(OtlpReceiver.Protocol.HTTP);
         var prometheus = PrometheusServer.scraping(folder, port);
         var fleet = NixlFleet.start(tapped(otlp))) {

@@ -9,6 +9,7 @@ import io.weir.testing.Child;
 import io.weir.testing.NixlAgent;
 import io.weir.testing.NixlFleet;
 import io.weir.testing.NixlWheel;
+import io.weir.testing.Ports;
 import io.weir.testing.Scrape;
 import io.weir.testing.Weir;
 import java.io.IOException;
@@ -63,7 +64,7 @@ class WheelsIT {
 
   @Test
   void seriesAreThoseOfNixlsOwnEndpoint() throws Exception {
-    int port = Live.freePort();
+    int port = Ports.free();
     Map<String, String> variables =
         Map.of(
             "NIXL_TELEMETRY_ENABLE", "y",

@@ -9,12 +9,11 @@ import io.weir.spi.Labels;
 import io.weir.spi.Metrics;
 import io.weir.testing.Child;
 import io.weir.testing.DocaDouble;
+import io.weir.testing.Ports;
 import io.weir.testing.Scrape;
 import io.weir.testing.Tool;
 import io.weir.testing.Weir;
 import java.io.IOException;
-import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -45,7 +44,7 @@ final class MultiprocessIT {
 
   @Test
   void idleRanksShareOnePortAndTakeOverFromEachKilledOwner() throws Exception {
-    int port = freePort();
+    int port = Ports.free();
     for (int rank = 0; rank < RANKS; rank++) {
       startRank(rank, port);
     }
@@ -93,8 +92,8 @@ final class MultiprocessIT {
 
   @Test
   void docaAndPrometheusMpBothLoadJnaFromTheDistribution() throws Exception {
-    int storePort = freePort();
-    int docaPort = freePort();
+    int storePort = Ports.free();
+    int docaPort = Ports.free();
     ProcessBuilder command =
         Weir.command(
             "demo", "--exporter", "doca,prometheus_mp", "--local", "--port", "" + storePort);
@@ -151,12 +150,6 @@ final class MultiprocessIT {
     return children.stream()
         .filter(child -> child.process().isAlive() && child.out().contains("serving"))
         .toList();
-  }
-
-  private static int freePort() throws IOException {
-    try (var socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-      return socket.getLocalPort();
-    }
   }
 
   private static ConditionFactory eventually() {

@@ -7,11 +7,10 @@ import io.weir.testing.Child;
 import io.weir.testing.Manual;
 import io.weir.testing.NixlFleet;
 import io.weir.testing.NixlWheel;
+import io.weir.testing.Ports;
 import io.weir.testing.Scrape;
 import java.io.File;
 import java.io.IOException;
-import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -26,13 +25,10 @@ final class Guides {
   static final String NIXL = "docs/start-nixl.md";
 
   private final Path home;
-  private final int port;
+  private final int port = Ports.free();
 
-  Guides(Path home) throws IOException {
+  Guides(Path home) {
     this.home = home;
-    try (var socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-      port = socket.getLocalPort();
-    }
   }
 
   void assertJvmEngineIsFoundStuck(boolean isArchive) throws Exception {

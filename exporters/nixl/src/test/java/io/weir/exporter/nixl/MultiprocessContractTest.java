@@ -5,6 +5,7 @@ import io.weir.spi.Exporter;
 import io.weir.spi.ExporterContext;
 import io.weir.spi.ExporterProvider;
 import io.weir.spi.Metrics;
+import io.weir.testing.Ports;
 import io.weir.testing.Scrape;
 import io.weir.testkit.ExporterContract;
 import io.weir.testkit.Readings;
@@ -14,7 +15,7 @@ import java.util.Map;
 import org.junit.jupiter.api.io.TempDir;
 
 final class MultiprocessContractTest extends ExporterContract {
-  private final int port = Loopback.freePort();
+  private final int port = Ports.free();
   @TempDir Path folder;
 
   @Override

@@ -9,11 +9,13 @@ import io.weir.spi.Exporter;
 import io.weir.spi.Labels;
 import io.weir.spi.Metrics;
 import io.weir.spi.SettingException;
+import io.weir.testing.Ports;
 import io.weir.testing.Project;
 import io.weir.testing.Scrape;
 import io.weir.testkit.FakeAgent;
 import io.weir.testkit.FakeContext;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -30,7 +32,7 @@ final class MultiprocessTest {
 
   private final FakeAgent agent = new FakeAgent("java").transfer(TX, 100, 1, 2);
   private final FakeContext context = new FakeContext(agent);
-  private int port = Loopback.freePort();
+  private int port = Ports.free();
   @TempDir Path folder;
 
   @Test
@@ -71,7 +73,7 @@ final class MultiprocessTest {
 
   @Test
   void winnerThatCannotBindGivesUpTheLockWarnsAndKeepsTrying() throws Exception {
-    ServerSocket stranger = Loopback.listen();
+    ServerSocket stranger = new ServerSocket(0, 1, InetAddress.getLoopbackAddress());
     port = stranger.getLocalPort();
     try (stranger;
         Exporter rank = start(context)) {

@@ -12,6 +12,7 @@ import io.weir.spi.Direction;
 import io.weir.spi.ErrorStatus;
 import io.weir.spi.Metrics;
 import io.weir.testing.Logs;
+import io.weir.testing.Ports;
 import io.weir.testing.Project;
 import io.weir.testing.Scrape;
 import java.io.IOException;
@@ -116,7 +117,7 @@ class AgentTest {
   })
   void badGuardLeavesNoEndpointEvenWhenNotStrict(String name, String value, String cause)
       throws IOException {
-    int port = Fixtures.freePort();
+    int port = Ports.free();
     try (Logs logs = Logs.capture();
         Telemetry agent = agent("guarded", port).set(name, value).start()) {
       agent.transfer(Direction.TX, 7, 0, 0);

@@ -16,8 +16,6 @@ import io.weir.testkit.FakeContext;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.math.BigDecimal;
-import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
@@ -50,12 +48,6 @@ final class Fixtures {
 
   static int port(Exporter serving) {
     return serving.endpoint().orElseThrow().getPort();
-  }
-
-  static int freePort() throws IOException {
-    try (var socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-      return socket.getLocalPort();
-    }
   }
 
   /** Starts a Prometheus that takes native histograms, which makes it ask for protobuf. */

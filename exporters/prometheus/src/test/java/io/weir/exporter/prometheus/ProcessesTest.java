@@ -6,6 +6,7 @@ import io.weir.core.Telemetry;
 import io.weir.spi.Direction;
 import io.weir.spi.Metrics;
 import io.weir.testing.Child;
+import io.weir.testing.Ports;
 import io.weir.testing.Scrape;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -27,7 +28,7 @@ class ProcessesTest {
 
   @Test
   void eightProcessesOnOnePortAllRunAndExitWithoutClosing() throws Exception {
-    int port = Fixtures.freePort();
+    int port = Ports.free();
     for (int i = 0; i < 8; i++) {
       ranks.add(Child.start(Child.java(List.of("-XX:TieredStopAtLevel=1"), Rank.class, "" + port)));
     }
