@@ -129,7 +129,7 @@ public final class DoctorCommand implements Callable<Integer> {
 
   /** Returns what the findings do not cover. */
   private static List<String> caveats(List<EndpointState> sources) {
-    var caveats = new ArrayList<>(Notes.blindSpots(EndpointState.fleet(sources)));
+    var caveats = new ArrayList<>(EndpointState.blindSpots(sources));
     for (EndpointState source : sources) {
       HealthNote.of(List.of(source)).stream()
           .filter(HealthNote::alarming)

@@ -1,6 +1,7 @@
 package io.weir.cli.fleet;
 
 import io.weir.findings.Fleet;
+import io.weir.findings.Notes;
 import io.weir.findings.ObservedAgent;
 import io.weir.findings.ObservedEndpoint;
 import io.weir.spi.Agent;
@@ -83,6 +84,11 @@ public record EndpointState(
   public static Fleet fleet(List<EndpointState> states) {
     return new Fleet(
         states.stream().filter(it -> it.isLive() || it.isLost()).map(it -> it.observed).toList());
+  }
+
+  /** Returns printable sentences on what cannot be seen of this fleet, or through its sources. */
+  public static List<String> blindSpots(List<EndpointState> states) {
+    return Notes.blindSpots(fleet(states));
   }
 
   public List<ObservedAgent> agents() {

@@ -44,7 +44,7 @@ import org.jspecify.annotations.Nullable;
  * <p>The JDK's newer HttpClient would refuse a host such as {@code prefill_1}, which containers
  * have.
  */
-public final class MetricsEndpoint {
+public final class MetricsEndpoint implements Source {
   public static final Duration TIMEOUT = Duration.ofSeconds(10);
 
   private static final int MAX_JSON_BYTES = 32 << 20;

@@ -34,11 +34,12 @@ public final class Watch implements AutoCloseable {
   private final AtomicLong changes = new AtomicLong();
   private final AtomicLong fleetRows = new AtomicLong();
 
-  private Watch(List<MetricsEndpoint> endpoints, Duration interval, long limitNanos) {
+  private Watch(List<Source> endpoints, Duration interval, long limitNanos) {
     intervalNanos = interval.toNanos();
     endless = limitNanos == FOR_EVER;
     long start = System.nanoTime();
-    for (MetricsEndpoint endpoint : endpoints) {
+    for (Source source : endpoints) {
+      var endpoint = (MetricsEndpoint) source;
       int index = states.size();
       states.add(EndpointState.connecting(endpoint.toString(), start));
       threads.add(
@@ -48,13 +49,12 @@ public final class Watch implements AutoCloseable {
   }
 
   /** Reads the endpoints until it is closed. */
-  public static Watch start(List<MetricsEndpoint> endpoints, Duration interval) {
+  public static Watch start(List<Source> endpoints, Duration interval) {
     return new Watch(endpoints, interval, FOR_EVER);
   }
 
   /** Returns each endpoint's state after one interval, and within the grace whatever they do. */
-  public static List<EndpointState> once(
-      List<MetricsEndpoint> endpoints, Duration interval, Duration grace)
+  public static List<EndpointState> once(List<Source> endpoints, Duration interval, Duration grace)
       throws InterruptedException {
     try (var watch = new Watch(endpoints, interval, interval.plus(grace).toNanos())) {
       for (Thread thread : watch.threads) {

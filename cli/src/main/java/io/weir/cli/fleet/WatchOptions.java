@@ -77,7 +77,7 @@ public final class WatchOptions {
   }
 
   /** Returns each endpoint once, since its agents would otherwise count twice. */
-  public List<MetricsEndpoint> endpoints() throws IOException {
+  public List<Source> endpoints() throws IOException {
     if (addresses.isEmpty()) {
       runs = LocalRun.all();
       addresses =
@@ -105,7 +105,7 @@ public final class WatchOptions {
     }
     String token = tokenFile == null ? null : token(tokenFile);
     SSLSocketFactory tls = caFile == null ? null : trusting(caFile);
-    return urls.values().stream().map(url -> new MetricsEndpoint(url, token, tls)).toList();
+    return urls.values().stream().<Source>map(url -> new MetricsEndpoint(url, token, tls)).toList();
   }
 
   /** Returns a finding for each run that {@link #endpoints} looked for, and found on no port. */

@@ -6,7 +6,6 @@ import static java.util.stream.Collectors.toSet;
 import io.weir.cli.fleet.EndpointState;
 import io.weir.cli.fleet.HealthNote;
 import io.weir.findings.Fleet;
-import io.weir.findings.Notes;
 import io.weir.findings.ObservedAgent;
 import io.weir.findings.Rules;
 import io.weir.findings.Thresholds;
@@ -48,7 +47,7 @@ record Frame(
     return new Frame(
         sources,
         findings,
-        Notes.blindSpots(fleet),
+        EndpointState.blindSpots(sources),
         rows,
         HealthNote.of(sources),
         names,

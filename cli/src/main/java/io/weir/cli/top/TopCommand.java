@@ -2,6 +2,7 @@ package io.weir.cli.top;
 
 import io.weir.cli.fleet.EndpointState;
 import io.weir.cli.fleet.MetricsEndpoint;
+import io.weir.cli.fleet.Source;
 import io.weir.cli.fleet.Watch;
 import io.weir.cli.fleet.WatchOptions;
 import io.weir.findings.Thresholds;
@@ -49,7 +50,7 @@ public final class TopCommand implements Callable<Integer> {
   public Integer call() throws IOException, InterruptedException {
     Duration pause = WatchOptions.time("--interval", interval);
     Thresholds thresholds = options.thresholds();
-    List<MetricsEndpoint> endpoints = options.endpoints();
+    List<Source> endpoints = options.endpoints();
     Optional<LiveView> terminal = once ? Optional.empty() : LiveView.open();
     if (terminal.isEmpty()) {
       // A lone endpoint delays no other, so each of its answers gets the whole time.
