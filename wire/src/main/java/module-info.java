@@ -5,4 +5,5 @@ module io.weir.wire {
   requires static org.jspecify;
 
   exports io.weir.wire;
+  exports io.weir.wire.history;
 }

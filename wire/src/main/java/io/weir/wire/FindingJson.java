@@ -12,13 +12,17 @@ public final class FindingJson {
 
   /** Returns a bare array, with one finding on each line. */
   public static String of(List<Finding> findings) {
-    return findings.isEmpty()
-        ? "[]"
-        : findings.stream().map(FindingJson::line).collect(joining(",\n", "[\n", "\n]"));
+    return array(findings.stream().map(FindingJson::fields).toList());
   }
 
-  private static String line(Finding finding) {
-    return "  {\"finding\":%s,\"culprit\":%s,\"message\":%s}"
+  /** Returns a bare array that has an object with these fields on each line. */
+  public static String array(List<String> fields) {
+    return fields.isEmpty() ? "[]" : fields.stream().collect(joining("},\n  {", "[\n  {", "}\n]"));
+  }
+
+  /** Returns what stands between the braces of a finding's object. */
+  public static String fields(Finding finding) {
+    return "\"finding\":%s,\"culprit\":%s,\"message\":%s"
         .formatted(
             Text.quote(finding.kind().label()),
             Text.quote(finding.culprit()),

@@ -54,7 +54,11 @@ final class SnapshotParser {
   private long lastStart;
 
   SnapshotParser(Reader in) {
-    this.json = new JsonReader(in);
+    this(new JsonReader(in));
+  }
+
+  SnapshotParser(JsonReader json) {
+    this.json = json;
   }
 
   Snapshot readSnapshot() throws IOException {
@@ -62,7 +66,11 @@ final class SnapshotParser {
   }
 
   List<ListedTransfer> readTransfers() throws IOException {
-    return document("list of transfers", () -> list(json, () -> transfer(Labels.EMPTY)));
+    return document("list of transfers", this::transfers);
+  }
+
+  List<ListedTransfer> transfers() throws IOException {
+    return list(json, () -> transfer(Labels.EMPTY));
   }
 
   /** Reads all of the input, and turns each way in which it can be wrong into one line. */

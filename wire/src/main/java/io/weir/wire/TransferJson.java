@@ -1,5 +1,6 @@
 package io.weir.wire;
 
+import com.google.gson.stream.JsonReader;
 import com.google.gson.stream.JsonWriter;
 import io.weir.spi.Cause;
 import io.weir.spi.Labels;
@@ -23,12 +24,17 @@ public final class TransferJson {
   public static void write(List<ListedTransfer> transfers, Writer out) throws IOException {
     var json = new JsonWriter(out);
     json.setIndent("  ");
+    write(transfers, json);
+    out.append('\n').flush();
+  }
+
+  /** Writes an array as a value in a larger document. */
+  public static void write(List<ListedTransfer> transfers, JsonWriter json) throws IOException {
     json.beginArray();
     for (ListedTransfer transfer : transfers) {
       write(transfer, null, json);
     }
     json.endArray();
-    out.append('\n').flush();
   }
 
   /** Leaves out the transfer's agent if it is the one whose object encloses the transfer. */
@@ -80,5 +86,10 @@ public final class TransferJson {
    */
   public static List<ListedTransfer> read(Reader in) throws IOException {
     return new SnapshotParser(in).readTransfers();
+  }
+
+  /** Reads an array in a larger document. A wrong value throws an unchecked exception. */
+  public static List<ListedTransfer> read(JsonReader json) throws IOException {
+    return new SnapshotParser(json).transfers();
   }
 }
