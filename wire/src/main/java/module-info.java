@@ -6,4 +6,5 @@ module io.weir.wire {
 
   exports io.weir.wire;
   exports io.weir.wire.history;
+  exports io.weir.wire.http;
 }

@@ -8,6 +8,7 @@ import io.weir.spi.SettingException;
 import io.weir.spi.Settings;
 import io.weir.spi.SnapshotSource;
 import io.weir.spi.TransferIds;
+import io.weir.wire.http.Guard;
 import java.io.IOException;
 import java.net.BindException;
 import java.net.InetAddress;
@@ -44,14 +45,14 @@ public final class PrometheusEndpoint {
 
   private final InetAddress address;
   private final List<Integer> ports;
-  final Security security;
+  final Guard guard;
   final PageLayout layout;
   private final TransferIds ids;
 
   private PrometheusEndpoint(Settings settings) {
     this.address = address(settings);
     this.ports = settings.get(PORT);
-    this.security = Security.of(settings);
+    this.guard = Security.of(settings);
     this.layout = PageLayout.of(settings);
     this.ids = settings.get(TransferIds.SETTING);
   }

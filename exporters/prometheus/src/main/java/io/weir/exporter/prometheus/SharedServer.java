@@ -4,6 +4,7 @@ import io.weir.spi.Exporter;
 import io.weir.spi.Snapshot;
 import io.weir.spi.SnapshotSource;
 import io.weir.spi.TransferIds;
+import io.weir.wire.http.Listener;
 import java.io.IOException;
 import java.net.BindException;
 import java.net.Inet6Address;
@@ -41,9 +42,10 @@ final class SharedServer {
 
   private SharedServer(PrometheusEndpoint first, int port) throws IOException {
     this.first = first;
-    var routes = new Routes(first.security, first.layout, this::snapshot, this::warn);
+    var routes = new Routes(first.guard, first.layout, this::snapshot, this::warn);
     var wanted = new InetSocketAddress(first.address(), port);
-    this.listener = new Listener(wanted, Listener.PATIENCE, routes);
+    this.listener =
+        new Listener("weir-prometheus", wanted, Listener.PATIENCE, first.guard, routes::answer);
     this.address = new InetSocketAddress(first.address(), listener.port());
   }
 
@@ -74,7 +76,7 @@ final class SharedServer {
     for (int port : ports) {
       SharedServer open = OPEN.get(new InetSocketAddress(endpoint.address(), port));
       // Were the security to differ, one agent could be served on another's open endpoint.
-      if (open != null && open.first.security.equals(endpoint.security)) {
+      if (open != null && open.first.guard.equals(endpoint.guard)) {
         return open;
       }
     }
@@ -130,7 +132,7 @@ final class SharedServer {
 
     @Override
     public Optional<URI> endpoint() {
-      String scheme = first.security.tls() == null ? "http://" : "https://";
+      String scheme = first.guard.tls() == null ? "http://" : "https://";
       String host = literal(address.getAddress());
       return Optional.of(URI.create(scheme + host + ":" + address.getPort() + Routes.METRICS));
     }

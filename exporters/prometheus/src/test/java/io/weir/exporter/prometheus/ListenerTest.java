@@ -9,6 +9,8 @@ import io.weir.spi.Snapshot;
 import io.weir.spi.SnapshotSource;
 import io.weir.testing.Scrape;
 import io.weir.testkit.FakeAgent;
+import io.weir.wire.http.Guard;
+import io.weir.wire.http.Listener;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.InetAddress;
@@ -157,14 +159,10 @@ class ListenerTest {
   }
 
   private void listen(Duration patience, SnapshotSource source) throws IOException {
-    var routes =
-        new Routes(
-            new Security(null, null),
-            PageLayout.DEFAULT,
-            trusted -> source.snapshot(),
-            warning -> {});
+    var open = new Guard(null, null);
+    var routes = new Routes(open, PageLayout.DEFAULT, trusted -> source.snapshot(), warning -> {});
     var address = new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
-    listener = new Listener(address, patience, routes);
+    listener = new Listener("weir-prometheus", address, patience, open, routes::answer);
     listener.start();
   }
 

@@ -45,6 +45,49 @@ class SecurityTest {
     assertThat(endpoint.address()).isEqualTo(InetAddress.getByName(expected));
   }
 
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          other.example:9464     | Accept-Language: en                          | 403
+          other.example          | User-Agent: Mozilla/5.0 Gecko/20100101       | 403
+          localhost.example      | Accept-Language:                             | 403
+          127.0.0.1.example      | Accept-Language: en                          | 403
+          other.example:9464     | User-Agent: Prometheus/3.5.0                 | 200
+          other.example          | User-Agent: Mozilla/5.0 PowerShell/7.4.1     | 200
+          other.example          | Accept-Language: *; Sec-Fetch-Mode: cors     | 200
+          10.0.0.5:9464          | Accept-Language: en                          | 200
+          [::1]:9464             | Accept-Language: en                          | 200
+          node-3:9464            | Accept-Language: en                          | 200
+          weir.svc.cluster.local | Accept-Language: en                          | 200
+          """)
+  void onlyABrowserIsRefusedByANameThatAnotherSiteCouldOwn(String host, String client, int status)
+      throws IOException {
+    String[] headers = ("Host: " + host + "; " + client).split("; ", -1);
+    try (Exporter serving = serve(agent)) {
+      for (String path : List.of("/metrics", "/findings", "/transfers", "/snapshot")) {
+        Reply reply = Reply.to(port(serving), Reply.head("GET " + path, headers));
+
+        assertThat(reply.status).as(path).isEqualTo(status);
+        assertThat(reply.headers)
+            .contains("Cross-Origin-Resource-Policy: same-origin")
+            .noneMatch(header -> header.startsWith("Access-Control-"));
+      }
+    }
+  }
+
+  @Test
+  void browserWithTheTokenMayUseAnyName() throws IOException {
+    try (Exporter serving = serve(agent, Security.TOKEN, file)) {
+      String[] headers = {
+        "Host: node-3.example", "Accept-Language: en", "Authorization: Bearer s3cret"
+      };
+
+      assertThat(Reply.get(port(serving), headers).status).isEqualTo(200);
+    }
+  }
+
   @Test
   void badAddressIsRefused() {
     assertRefused(ADDRESS, "192.0.2.1").hasMessageContaining("no interface has that address");

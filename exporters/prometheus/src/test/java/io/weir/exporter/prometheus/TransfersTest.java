@@ -19,6 +19,8 @@ import io.weir.spi.Snapshot;
 import io.weir.spi.TransferIds;
 import io.weir.testing.Scrape;
 import io.weir.testkit.FakeAgent;
+import io.weir.wire.http.Connection;
+import io.weir.wire.http.Guard;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -149,9 +151,10 @@ class TransfersTest {
       throws Exception {
     done(70, "private");
     Path token = Files.writeString(folder.resolve("token"), "s3cret");
+    Guard guard = Security.of(Fixtures.settings(Security.TOKEN, withToken ? token : ""));
     var routes =
         new Routes(
-            Security.of(Fixtures.settings(Security.TOKEN, withToken ? token : "")),
+            guard,
             PageLayout.DEFAULT,
             new Share(agent, ids, warning -> {})::snapshot,
             warning -> {});
@@ -164,7 +167,7 @@ class TransfersTest {
             Reply.head("GET /snapshot", "Authorization: Bearer s3cret"),
             Reply.head("GET /metrics", "Authorization: Bearer s3cret", OPENMETRICS),
             Reply.head("GET /metrics", "Authorization: Bearer s3cret", protobuf))) {
-      String page = ask(routes, local, request);
+      String page = ask(guard, routes, local, request);
 
       assertThat(page).contains(TRACE);
       assertThat(page.contains("private")).as(request).isEqualTo(shown);
@@ -222,7 +225,8 @@ class TransfersTest {
   }
 
   /** Answers over a loopback socket, which may claim that its client is on another machine. */
-  private static String ask(Routes routes, boolean local, String request) throws Exception {
+  private static String ask(Guard guard, Routes routes, boolean local, String request)
+      throws Exception {
     InetAddress from =
         local ? InetAddress.getLoopbackAddress() : InetAddress.getByName("192.0.2.1");
     try (var server = new ServerSocket(0, 1, InetAddress.getLoopbackAddress());
@@ -236,7 +240,7 @@ class TransfersTest {
         Socket client = server.accept()) {
       client.getOutputStream().write(request.getBytes(UTF_8));
       client.shutdownOutput();
-      new Connection(served).serve(routes);
+      new Connection(served).serve(guard, routes::answer);
       return Reply.from(client).text();
     }
   }

@@ -1,4 +1,4 @@
-package io.weir.exporter.prometheus;
+package io.weir.wire.http;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -18,7 +18,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** The head of an HTTP/1 request. A body is never read: one connection carries one request. */
-record Request(
+public record Request(
     String method, String path, String query, Map<String, String> headers, boolean fromLoopback) {
   static final int MAX_BYTES = 16 * 1024;
 
@@ -51,12 +51,12 @@ record Request(
   }
 
   /** Returns a header by its lower-case name; empty if there is none. */
-  String header(String name) {
+  public String header(String name) {
     return headers.getOrDefault(name, "");
   }
 
   /** Returns each value that the query gives a parameter. */
-  List<String> parameters(String name) {
+  public List<String> parameters(String name) {
     return Arrays.stream(query.split("&", -1))
         .map(Request::decoded)
         .filter(pair -> pair.startsWith(name + "="))
@@ -65,7 +65,7 @@ record Request(
   }
 
   /** Returns the highest weight that a header such as Accept gives a matching item, or 0. */
-  double quality(String name, Predicate<String> matches) {
+  public double quality(String name, Predicate<String> matches) {
     double best = 0;
     for (String item : header(name).split(",", -1)) {
       if (matches.test(item.strip())) {

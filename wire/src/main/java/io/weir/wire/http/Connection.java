@@ -1,4 +1,4 @@
-package io.weir.exporter.prometheus;
+package io.weir.wire.http;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -9,12 +9,13 @@ import java.io.OutputStream;
 import java.net.ProtocolException;
 import java.net.Socket;
 import java.time.Duration;
+import java.util.function.Function;
 
 /**
  * A client's socket, and how long it has kept us waiting. One thread serves it, and any other may
  * ask about it or close it.
  */
-final class Connection {
+public final class Connection {
   private static final long NOT_WAITING = Long.MIN_VALUE;
   private static final int CHUNK = 32 * 1024;
 
@@ -30,15 +31,15 @@ final class Connection {
   private volatile long waitingSince = System.nanoTime();
   private volatile boolean responding;
 
-  Connection(Socket plain) {
+  public Connection(Socket plain) {
     this.plain = plain;
   }
 
   /** Answers the connection's one request. */
-  void serve(Routes routes) throws IOException {
+  public void serve(Guard guard, Function<Request, Response> routes) throws IOException {
     plain.setTcpNoDelay(true);
     plain.setSendBufferSize(SEND_BUFFER);
-    Socket socket = routes.security.wrap(plain);
+    Socket socket = guard.wrap(plain);
     InputStream in = new BufferedInputStream(socket.getInputStream());
     boolean withBody = true;
     Response response;
@@ -46,7 +47,11 @@ final class Connection {
       Request request = Request.read(in, plain.getInetAddress().isLoopbackAddress());
       waitingSince = NOT_WAITING; // The delay is ours now.
       withBody = !request.method().equals("HEAD");
-      response = routes.answer(request);
+      response =
+          request.method().matches("GET|HEAD")
+              ? routes.apply(request)
+              : Response.text("405 Method Not Allowed", "Use GET or HEAD.")
+                  .with("Allow: GET, HEAD");
     } catch (ProtocolException e) {
       response = Response.text("400 Bad Request", String.valueOf(e.getMessage()));
     }

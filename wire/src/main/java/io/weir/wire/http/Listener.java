@@ -1,4 +1,4 @@
-package io.weir.exporter.prometheus;
+package io.weir.wire.http;
 
 import static java.util.Comparator.comparingLong;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
@@ -16,6 +16,7 @@ import java.time.Duration;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.Function;
 
 /**
  * Accepts connections, each on a daemon thread of its own, and keeps them within limits.
@@ -28,11 +29,11 @@ import java.util.concurrent.locks.LockSupport;
  * stalled connection makes way instead. Connections are ended by closing their socket, never by an
  * interrupt, which would close any file that the source happened to be reading.
  */
-final class Listener implements Closeable {
-  static final int MAX_CONNECTIONS = 64;
+public final class Listener implements Closeable {
+  public static final int MAX_CONNECTIONS = 64;
 
   /** How long a client may take over its whole request. */
-  static final Duration PATIENCE = Duration.ofSeconds(5);
+  public static final Duration PATIENCE = Duration.ofSeconds(5);
 
   // No connection makes way sooner than this, so a burst of healthy clients only queues.
   private static final int GRACE_MILLIS = 100;
@@ -40,24 +41,37 @@ final class Listener implements Closeable {
 
   private final ServerSocket socket;
   private final Duration patience;
-  private final Routes routes;
+  private final Guard guard;
+  private final Function<Request, Response> routes;
   private final RepeatingThread acceptor;
   private final Problems problems = new Problems(Listener.class.getPackageName());
   private final Set<Connection> connections = ConcurrentHashMap.newKeySet();
 
-  /** Binds. Clients wait in the kernel's backlog until {@link #start}. */
-  Listener(InetSocketAddress address, Duration patience, Routes routes) throws IOException {
+  /**
+   * Binds. Clients wait in the kernel's backlog until {@link #start}.
+   *
+   * @param name how the names of its threads begin
+   * @param routes answers each GET and HEAD, on any thread
+   */
+  public Listener(
+      String name,
+      InetSocketAddress address,
+      Duration patience,
+      Guard guard,
+      Function<Request, Response> routes)
+      throws IOException {
     this.socket = new ServerSocket(address.getPort(), BACKLOG, address.getAddress());
     this.patience = patience;
+    this.guard = guard;
     this.routes = routes;
-    this.acceptor = new RepeatingThread("weir-prometheus-" + port(), problems, this::acceptOne);
+    this.acceptor = new RepeatingThread(name + "-" + port(), problems, this::acceptOne);
   }
 
-  void start() {
+  public void start() {
     acceptor.start();
   }
 
-  int port() {
+  public int port() {
     return socket.getLocalPort();
   }
 
@@ -108,7 +122,7 @@ final class Listener implements Closeable {
 
   private void serve(Connection connection) {
     try {
-      connection.serve(routes);
+      connection.serve(guard, routes);
     } catch (IOException e) {
       problems.log(Level.DEBUG, "A client left, stalled or failed its TLS handshake: " + e);
     } catch (RuntimeException | Error e) {
