@@ -47,6 +47,8 @@ final class ExampleExporterIT {
       assertThat(page.awaitExit()).as("%s", page).isZero();
 
       assertThat(repository.artifacts()).contains("weir-spi", "weir-testkit");
+      assertThat(repository.file("weir-spi", "jar").getParent())
+          .isDirectoryContaining("glob:**-javadoc.jar");
       assertThat(page.out())
           .containsPattern("Tests run: [1-9]\\d+, Failures: 0, Errors: 0, Skipped: 0")
           .containsPattern("(?m)^json +Keeps the latest value")
