@@ -107,7 +107,8 @@ class ExporterHostTest {
       assertThat(telemetry.flush()).isFalse();
       telemetry.close();
       assertThat(telemetry.status().problems())
-          .contains("Exporter probe has not delivered its final totals: The disk is full.");
+          .contains(
+              "Exporter probe has not delivered all that it had at its close: The disk is full.");
     }
   }
 

@@ -120,7 +120,7 @@ class IsolationTest {
       assertThat(logs.warnings())
           .containsSubsequence(
               "Exporter failing failed: The file was left behind.",
-              "Exporter failing has not delivered its final totals: No answer.");
+              "Exporter failing has not delivered all that it had at its close: No answer.");
     }
   }
 

@@ -52,6 +52,9 @@ public class PluginWatchTest {
 
   public static volatile boolean backendIsDown;
 
+  /** The plugin's calls with transfers wait for this. */
+  public static volatile CompletableFuture<Void> backendAnswers;
+
   private static final String SOURCE =
       """
       import static io.weir.core.PluginWatchTest.*;
@@ -83,6 +86,7 @@ public class PluginWatchTest {
             public TransferScope wantsTransfers() { return TransferScope.ALL; }
             public void transfers(java.util.List<ListedTransfer> ended, long missed) {
               ENDED.addAndGet(ended.size() + missed);
+              backendAnswers.join();
             }
             public boolean wantsEvents() { return true; }
             public void events(EventCursor events) {
@@ -115,6 +119,7 @@ public class PluginWatchTest {
   void reset() {
     Stream.of(LIFE, THREADS, LOADERS).forEach(List::clear);
     backendIsDown = false;
+    backendAnswers = CompletableFuture.completedFuture(null);
     DELTAS.set(0);
     RAW.set(0);
     ENDED.set(0);
@@ -217,6 +222,26 @@ public class PluginWatchTest {
       assertThat(deltas.next(telemetry.snapshot()).sum(Metrics.EXPORTER_EVENTS_SKIPPED))
           .as("the one that the old version lost at its close, and none again")
           .isEqualTo(1);
+    }
+  }
+
+  @Test
+  void whatAStuckVersionLeftUnreadIsCountedAsSkipped() throws IOException {
+    change("live.jar", jar("1"));
+    backendAnswers = new CompletableFuture<>();
+    try (Telemetry telemetry = start("close.timeout", "200ms")) {
+      telemetry.transfer(TX, 1, 0, 0);
+      Agents.eventually().until(() -> ENDED.get() == 1);
+      IntStream.range(0, 10).forEach(i -> telemetry.transfer(TX, 1, 0, 0));
+      Files.delete(folder.resolve("live.jar"));
+      settle();
+
+      assertThat(telemetry.snapshot().sum(Metrics.EXPORTER_EVENTS_SKIPPED))
+          .as("ten transfers, and the raw events that it has not had")
+          .isEqualTo(10 + 11 * 4 - RAW.get());
+    } finally {
+      backendAnswers.complete(null);
+      PORT.set(null); // A version that was given up can no longer load the class that would do it.
     }
   }
 

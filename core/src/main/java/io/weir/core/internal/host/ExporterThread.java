@@ -244,7 +244,7 @@ public final class ExporterThread {
       health.call(Call.CLOSE, running::close);
       health.phase = State.CLOSED;
       if (!delivered && !health.abandoned) {
-        warn("has not delivered its final totals: " + error);
+        warn("has not delivered all that it had at its close: " + error);
       }
     } finally {
       lastExport.complete(false);
@@ -313,7 +313,7 @@ public final class ExporterThread {
       health.abandoned = true;
       runner.thread().interrupt();
       warn(
-          "did not finish within close.timeout, so its final totals may not have been delivered."
+          "did not finish within close.timeout, so its last export may not have been delivered."
               + " Check its backend, or raise close.timeout.");
     }
     watch();

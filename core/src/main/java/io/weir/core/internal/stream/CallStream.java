@@ -118,6 +118,7 @@ public final class CallStream {
   }
 
   synchronized void close(RingCursor cursor) {
+    forward();
     cursor.close();
     if (ring != null && !ring.isRead()) {
       end();

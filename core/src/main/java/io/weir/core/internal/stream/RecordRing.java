@@ -203,7 +203,9 @@ final class RecordRing {
     return cursor;
   }
 
+  /** Counts what the cursor has left unread as missed. */
   synchronized void close(RingCursor cursor) {
+    cursor.evictBefore(tail());
     cursor.stop();
     cursors = Stream.of(cursors).filter(each -> each != cursor).toArray(RingCursor[]::new);
   }
