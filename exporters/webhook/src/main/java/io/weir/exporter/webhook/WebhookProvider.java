@@ -59,9 +59,9 @@ public final class WebhookProvider implements ExporterProvider {
       return Optional.empty();
     }
     URI url = URI.create(text);
-    // The authority stands for the host, which a URI leaves out if it has an underscore.
-    String authority = url.getRawAuthority();
-    if (!text.matches("(?i)https?://.*") || authority == null || authority.contains("@")) {
+    // A URI takes a host with an underscore, or a port that is no number, as a bare authority.
+    if (!text.matches("(?i)https?://(\\[[^]]+]|[^/?#@:]+)(:\\d{1,5})?([/?#].*)?")
+        || url.getPort() > 65_535) {
       throw new IllegalArgumentException();
     }
     return Optional.of(url);

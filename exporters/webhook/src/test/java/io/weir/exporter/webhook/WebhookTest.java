@@ -187,6 +187,8 @@ class WebhookTest {
         "127.0.0.1/hunter2",
         "file:///hunter2",
         "http:///hunter2",
+        "http://127.0.0.1:PORT/hunter2",
+        "http://127.0.0.1:80800/hunter2",
         "http://127.0.0.1/hunter2 #alerts",
         "<http://127.0.0.1/hunter2>",
         "http://me:hunter2@127.0.0.1/"
