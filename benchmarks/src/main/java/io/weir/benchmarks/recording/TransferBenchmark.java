@@ -20,7 +20,8 @@ import org.openjdk.jmh.annotations.Warmup;
 /** Records one transfer, as fast as the subject allows. {@link Compare} runs it for them all. */
 @BenchmarkMode(Mode.AverageTime)
 @OutputTimeUnit(TimeUnit.NANOSECONDS)
-@Warmup(iterations = 3, time = 500, timeUnit = TimeUnit.MILLISECONDS)
+// Two producers and an exporter leave the JIT so little of two cores that it needs several seconds.
+@Warmup(iterations = 10, time = 500, timeUnit = TimeUnit.MILLISECONDS)
 @Measurement(iterations = 4, time = 500, timeUnit = TimeUnit.MILLISECONDS)
 @Fork(
     value = 1,
