@@ -3,6 +3,7 @@ package io.weir.cli.collect;
 import static io.weir.spi.Direction.TX;
 import static io.weir.spi.Metrics.PEER_BYTES;
 import static io.weir.spi.Metrics.TX_BYTES;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
@@ -10,8 +11,10 @@ import io.weir.collector.Collector;
 import io.weir.collector.kind.CollectorSettings;
 import io.weir.core.Configuration;
 import io.weir.jna.Flock;
+import io.weir.spi.Agent;
 import io.weir.spi.Deltas;
 import io.weir.spi.ErrorStatus;
+import io.weir.spi.Figures;
 import io.weir.spi.Metrics;
 import io.weir.spi.Snapshot;
 import io.weir.testing.Captures;
@@ -57,6 +60,27 @@ final class FolderLedgerTest {
 
     assertSent(third, 120);
     assertThat(third.sum(Metrics.XFER_TIME_HISTOGRAM)).isEqualTo(2);
+  }
+
+  @Test
+  void storedLedgerKeepsItsMeaning() throws IOException {
+    TapWriter tap = living(folder, "a");
+    tap.done(send(tap, 1, "p", 3), TX, 20, 1, 2);
+    Agent agent;
+    try (var run = new Run(List.of(folder))) {
+      agent = run.collector.snapshot().agents().get(0);
+    }
+    // The stored file was written after the first transfer. Its times become this agent's.
+    try (var stored = FolderLedgerTest.class.getResourceAsStream("ledger-1.json")) {
+      Files.writeString(
+          folder.resolve(FILE),
+          new String(stored.readAllBytes(), UTF_8)
+              .replace("1798780218800971000", startOf(agent.figures()))
+              .replace("1798780219070872000", startOf(agent.links().get(0).figures()))
+              .replace("1798780220073916453", Long.toString(Snapshot.now())));
+    }
+
+    assertSent(collect(), 20);
   }
 
   @Test
@@ -259,6 +283,10 @@ final class FolderLedgerTest {
     try (var run = new Run(List.of(folder), setting)) {
       return run.export();
     }
+  }
+
+  private static String startOf(Figures figures) {
+    return Long.toString(figures.points().get(0).startEpochNanos());
   }
 
   private static void assertSent(Snapshot increases, long bytes) {

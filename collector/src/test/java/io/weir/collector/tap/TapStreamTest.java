@@ -26,6 +26,7 @@ import io.weir.testing.TapWriter;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -187,6 +188,22 @@ public final class TapStreamTest {
 
     assertThat(ids()).containsExactly("of the ended", "before", "between");
     assertThat(MISSED).hasValue(0);
+  }
+
+  @Test
+  void storedBookmarkKeepsItsMeaning() throws IOException {
+    TapWriter tap = TapWriter.start(folder, "a", 1);
+    long link = tap.link(1, "UCX", "p");
+    tap.failed(link, BACKEND, "read");
+    tap.failed(link, BACKEND, "unread");
+    Files.move(tap.path(), folder.resolve("weir.1.1000.0.tap"));
+    // This is what a collector wrote for that name after the first failure.
+    String slot = "95348c0c3d0f22dbba7e7060c1a049af" + "00".repeat(40) + "01" + "00".repeat(199);
+    Files.write(folder.resolve(".weir.streamed"), HexFormat.of().parseHex(slot));
+
+    start().close();
+
+    assertThat(ids()).containsExactly("unread");
   }
 
   @Test
