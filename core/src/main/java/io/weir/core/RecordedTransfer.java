@@ -14,9 +14,8 @@ import org.jspecify.annotations.Nullable;
 final class RecordedTransfer extends OpenTransfer implements Transfer {
   private final Pipeline pipeline;
 
-  // The thread that ends it learns of these as it learns of the transfer.
+  // The thread that ends it learns of this as it learns of the transfer.
   private @Nullable String operation;
-  private boolean serving;
 
   /** Makes one that has not begun. */
   RecordedTransfer(Pipeline pipeline, TransferSlots home, Direction direction) {
@@ -38,7 +37,6 @@ final class RecordedTransfer extends OpenTransfer implements Transfer {
 
   @Override
   public Transfer serving() {
-    serving = true;
     markServing();
     return this;
   }
@@ -138,7 +136,7 @@ final class RecordedTransfer extends OpenTransfer implements Transfer {
       pipeline.put(null, Records.exchange(other), otherBytes, 0, 0, peer, null);
     }
     if (operation != null) {
-      pipeline.operations().of(backend(), operation, serving).done(nanos);
+      pipeline.operations().of(backend(), operation, isServing()).done(nanos);
     }
   }
 
@@ -153,7 +151,7 @@ final class RecordedTransfer extends OpenTransfer implements Transfer {
     if (operation != null) {
       pipeline
           .operations()
-          .of(backend(), operation, serving)
+          .of(backend(), operation, isServing())
           .incomplete(cause, fault == Fault.NONE, nanos);
     }
   }

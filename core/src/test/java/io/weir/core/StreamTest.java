@@ -129,6 +129,22 @@ class StreamTest {
   }
 
   @Test
+  void servedTransferIsGivenAsServed() {
+    var probe = new Probe().taking(ALL).onDemand();
+    try (Telemetry telemetry = Agents.start()) {
+      telemetry.addExporter("probe", probe);
+      telemetry.begin(null, TX).serving().done();
+      telemetry.begin(null, RX).serving().end(Cause.NOT_FOUND, Fault.NONE);
+      telemetry.begin(null, TX).timedOut();
+    }
+
+    assertThat(probe.ended)
+        .extracting(it -> it.state().label(), it -> it.direction(), it -> it.served())
+        .containsOnly(
+            tuple("done", TX, true), tuple("answered", RX, true), tuple("failed", TX, false));
+  }
+
+  @Test
   void floodOfGoodTransfersPushesOutNoFailedOrStuckOne() throws InterruptedException {
     var all = new Probe().taking(ALL).onDemand().blocking();
     var notable = new Probe().taking(NOTABLE).onDemand().blocking();

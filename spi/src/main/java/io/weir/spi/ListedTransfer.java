@@ -21,6 +21,7 @@ import org.jspecify.annotations.Nullable;
  * @param id the engine's name for it, which is arbitrary text and {@link TransferIds private}
  * @param traceId 32 lower-case hexadecimal digits
  * @param spanId 16 such digits, there exactly when the trace's are
+ * @param served whether the peer asked for it. That is false in a snapshot's list, which omits it.
  */
 public record ListedTransfer(
     Labels agent,
@@ -36,7 +37,8 @@ public record ListedTransfer(
     Optional<Cause> cause,
     Optional<String> id,
     Optional<String> traceId,
-    Optional<String> spanId) {
+    Optional<String> spanId,
+    boolean served) {
   /** The most UTF-16 units of an id that are kept. A longer one ends in an ellipsis. */
   public static final int MAX_ID_LENGTH = 128;
 
@@ -100,6 +102,7 @@ public record ListedTransfer(
         .bytes(bytes)
         .state(state, micros, waitMicros, endEpochNanos, cause.orElse(null))
         .trace(traceId.orElse(null), spanId.orElse(null))
+        .served(served)
         .build();
   }
 
@@ -132,6 +135,7 @@ public record ListedTransfer(
     private @Nullable Cause cause;
     private @Nullable String traceId;
     private @Nullable String spanId;
+    private boolean served;
 
     private Builder(Labels agent, String backend, String peer, Direction direction) {
       this.agent = agent;
@@ -195,6 +199,12 @@ public record ListedTransfer(
       return this;
     }
 
+    /** Sets {@link ListedTransfer#served}. */
+    public Builder served(boolean served) {
+      this.served = served;
+      return this;
+    }
+
     /** Returns the transfer as described so far. */
     public ListedTransfer build() {
       return new ListedTransfer(
@@ -211,7 +221,8 @@ public record ListedTransfer(
           Optional.ofNullable(cause),
           Optional.ofNullable(id),
           Optional.ofNullable(traceId),
-          Optional.ofNullable(spanId));
+          Optional.ofNullable(spanId),
+          served);
     }
   }
 }

@@ -243,7 +243,8 @@ final class SnapshotParser {
                 .map(name -> constant(Cause.values(), name, Cause.UNKNOWN)),
             Optional.ofNullable(fields.get("id")),
             Optional.ofNullable(fields.get("trace_id")),
-            Optional.ofNullable(fields.get("span_id"))));
+            Optional.ofNullable(fields.get("span_id")),
+            /* served= */ false));
   }
 
   private static long micros(String seconds) {

@@ -18,9 +18,10 @@ import org.jspecify.annotations.Nullable;
  * it allocates nothing. Another source's is one reference.
  */
 public final class TransferRooms {
-  // This word holds the ordinal of the direction, and a bit for an answer.
+  // This word holds the ordinal of the direction, a bit for an answer and one for a served call.
   private static final int DIRECTION = Records.POST_NANOS;
   private static final int ANSWER = 2;
+  private static final int SERVED = 4;
 
   // A slot's references. The first is a link's labels, or else the whole transfer.
   private static final int SUBJECT = 0;
@@ -87,7 +88,8 @@ public final class TransferRooms {
     // A bare error does not say which way it was going.
     int direction =
         followed != null ? followed.direction().ordinal() : failed ? 0 : Records.directionOf(kind);
-    long position = ring.begin(kind, bytes, direction | (isAnswer ? ANSWER : 0), nanos, end);
+    int marks = (isAnswer ? ANSWER : 0) | (followed != null && followed.isServing() ? SERVED : 0);
+    long position = ring.begin(kind, bytes, direction | marks, nanos, end);
     if (position != RecordRing.FULL) {
       int at = REFERENCES * ring.slot(position);
       ring.references[at + SUBJECT] = link;
@@ -142,7 +144,8 @@ public final class TransferRooms {
                 agent,
                 link.get(Labels.BACKEND).orElse(LabelValues.UNKNOWN),
                 link.get(Labels.PEER).orElse(LabelValues.UNKNOWN),
-                (way & ~ANSWER) == 0 ? Direction.TX : Direction.RX)
+                (way & ~(ANSWER | SERVED)) == 0 ? Direction.TX : Direction.RX)
+            .served((way & SERVED) != 0)
             .bytes(cursor.word(Records.VALUE));
     if (inRoom) {
       transfer.id((String) cursor.reference(ID));

@@ -64,6 +64,7 @@ public abstract class OpenTransfer {
   private long progressNanos;
   private long postNanos;
   private byte awaited;
+  private boolean serving;
 
   // The thread that began it usually moves all its bytes, and needs no atomic add for them.
   private @Nullable Thread beginner;
@@ -92,6 +93,10 @@ public abstract class OpenTransfer {
 
   public final Direction direction() {
     return direction;
+  }
+
+  public final boolean isServing() {
+    return serving;
   }
 
   public final long startNanos() {
@@ -250,6 +255,7 @@ public abstract class OpenTransfer {
   }
 
   protected final void markServing() {
+    serving = true;
     home.markClient();
   }
 

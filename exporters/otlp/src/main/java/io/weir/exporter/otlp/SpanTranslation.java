@@ -36,7 +36,7 @@ record SpanTranslation(Resource resource, boolean tapped) {
         OtlpTranslation.SCOPE,
         io.opentelemetry.sdk.common.InstrumentationLibraryInfo.empty(),
         "transfer " + transfer.direction().label(),
-        SpanKind.CLIENT,
+        transfer.served() ? SpanKind.SERVER : SpanKind.CLIENT,
         OtlpTranslation.spanContext(trace, ids.generateSpanId()),
         OtlpTranslation.spanContext(transfer),
         Math.max(0, end - TimeUnit.MICROSECONDS.toNanos(transfer.micros())),

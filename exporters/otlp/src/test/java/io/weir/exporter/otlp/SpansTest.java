@@ -87,6 +87,18 @@ class SpansTest {
   }
 
   @Test
+  void servedCallIsAServersSpan() throws Exception {
+    try (var rig = rig(Protocol.HTTP)) {
+      ListedTransfer served = transfer().done(20, END).served(true).build().withoutId();
+
+      assertThat(sendAndClose(rig, List.of(GOOD, served)))
+          .map(Span::getKind)
+          .containsExactlyInAnyOrder(
+              Span.SpanKind.SPAN_KIND_CLIENT, Span.SpanKind.SPAN_KIND_SERVER);
+    }
+  }
+
+  @Test
   void answerIsNoError() throws Exception {
     try (var rig = rig(Protocol.HTTP)) {
       ListedTransfer absent = transfer().answered(5, END, Cause.NOT_FOUND).build();
