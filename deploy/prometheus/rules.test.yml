@@ -4,6 +4,25 @@ evaluation_interval: 1m
 group_eval_order: [weir-recording, weir-findings, weir-alerts]
 
 tests:
+  - name: throughput during a long download and as it ends, beside bytes with no peer and a tapped agent
+    interval: 1m
+    input_series:
+      - {series: 'agent_tx_bytes_total{agent_name="java"}', values: 0+60x20}
+      - {series: 'agent_rx_bytes_total{agent_name="java"}', values: 0x11 72000x8}
+      - {series: 'agent_peer_bytes_total{agent_name="java", backend="s3", peer="p", direction="tx"}', values: 0x20}
+      - {series: 'agent_peer_bytes_total{agent_name="java", backend="s3", peer="p", direction="rx"}', values: 0x11 72000x8}
+      - {series: 'agent_peer_moved_bytes_total{agent_name="java", backend="s3", peer="p"}', values: 0+6000x12 72000x7}
+      - {series: 'agent_tx_bytes_total{agent_name="tapped"}', values: 0+120x20}
+      - {series: 'agent_rx_bytes_total{agent_name="tapped"}', values: 0x20}
+      - {series: 'agent_peer_bytes_total{agent_name="tapped", backend="ucx", peer="p", direction="tx"}', values: 0+120x20}
+    promql_expr_test:
+      - expr: round(agent:bytes:rate5m)
+        eval_time: 10m
+        exp_samples: &throughput
+          - {labels: '{agent_name="java"}', value: 101}
+          - {labels: '{agent_name="tapped"}', value: 2}
+      - {expr: 'round(agent:bytes:rate5m)', eval_time: 12m, exp_samples: *throughput}
+
   - name: latency, with bounds as a scrape and as OTLP spell them, and as a native histogram
     interval: 1m
     input_series:

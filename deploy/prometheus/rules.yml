@@ -9,10 +9,19 @@
 groups:
   - name: weir-recording
     rules:
+      # An agent's totals count a transfer when it completes, and hold those with no peer too. Where
+      # its links count bytes as they move, that count takes the place of their share.
       - record: agent:bytes:rate5m
         expr: |
-          rate(agent_tx_bytes_total[5m])
-            + rate(agent_rx_bytes_total[5m])
+          clamp_min(
+            rate(agent_tx_bytes_total[5m]) + rate(agent_rx_bytes_total[5m])
+              + sum without (backend, peer) (
+                rate(agent_peer_moved_bytes_total[5m])
+                  - sum without (direction) (rate(agent_peer_bytes_total[5m]))
+              ),
+            0
+          )
+          or rate(agent_tx_bytes_total[5m]) + rate(agent_rx_bytes_total[5m])
 
       - record: agent:requests:rate5m
         expr: |

@@ -36,6 +36,7 @@ class QueriesIT {
   private static final double PREFILL_RECEIVED = 10 * 1_048_576;
   private static final double DECODE_RECEIVED = 15 * 65536;
   private static final double BYTES = SENT + PREFILL_RECEIVED + DECODE_RECEIVED;
+  private static final double UNFINISHED = 5000;
   private static final double PREFILL_MEAN = (90 * 80 + 10 * 8e5) / 100;
   private static final double PANEL_WINDOW = 240;
 
@@ -86,15 +87,17 @@ class QueriesIT {
   void everyPanelShowsWhatTheWorkloadImplies(Route route) throws IOException {
     var expected = new HashMap<String, Double>();
     Map.ofEntries(
-            entry("Bytes moved: Bytes moved", BYTES),
+            entry("Bytes moved: Bytes moved", BYTES + UNFINISHED),
             entry("Transfers: Transfers", 115.0),
             entry("Throughput: sent", SENT),
             entry("Throughput: received", PREFILL_RECEIVED + DECODE_RECEIVED),
+            entry("Throughput: moving", BYTES + UNFINISHED),
             entry("Transfer rate: sent", 90.0),
             entry("Transfer rate: received", 25.0),
-            entry("Busiest agents: node-a prefill", SENT + PREFILL_RECEIVED),
+            entry("Busiest agents: node-a prefill", SENT + PREFILL_RECEIVED + UNFINISHED),
             entry("Busiest agents: node-b decode", DECODE_RECEIVED),
             entry("Backends: tcp", SENT + PREFILL_RECEIVED),
+            entry("Backends: ucx", UNFINISHED),
             entry("Errors: backend", 5.0),
             entry("Telemetry loss: rings seen full", 1.0),
             entry("Telemetry loss: events dropped", 8.0),
@@ -238,7 +241,7 @@ class QueriesIT {
     // The rules that are missing here have nothing to report.
     expected.putAll(
         Map.ofEntries(
-            entry("agent:bytes:rate5m: prefill ", (SENT + PREFILL_RECEIVED) / 300),
+            entry("agent:bytes:rate5m: prefill ", (SENT + PREFILL_RECEIVED + UNFINISHED) / 300),
             entry("agent:bytes:rate5m: decode ", DECODE_RECEIVED / 300),
             entry("agent:requests:rate5m: prefill ", 100.0 / 300),
             entry("agent:requests:rate5m: decode ", 15.0 / 300),

@@ -69,7 +69,10 @@ final class Workload implements SnapshotSource {
     return Snapshot.builder().addAll(ran ? after : before).build();
   }
 
-  /** Adds what only the tap gives, with times that do not depend on the clock. */
+  /**
+   * Adds a stalled download, and what only the tap gives, with times that do not depend on the
+   * clock.
+   */
   private Snapshot.Builder tapped(Snapshot prefill, int runs) {
     Labels agent = prefill.points(Metrics.TX_BYTES).get(0).labels();
     Labels slow = agent.with(Labels.BACKEND, "tcp").with(Labels.PEER, "slow");
@@ -78,6 +81,8 @@ final class Workload implements SnapshotSource {
         .addAll(prefill)
         .add(RUNS, Labels.EMPTY, start, runs)
         .add(Metrics.PEER_POLL_GAP, slow, start, 10 * 2000L * runs)
+        .add(Metrics.PEER_MOVED_BYTES, stuck, start, 5000L * runs)
+        .add(Metrics.PEER_BYTES, stuck.with(Labels.DIRECTION, "rx"), start, 0)
         .add(Metrics.PEER_IN_FLIGHT, stuck, start, 1)
         .add(Metrics.PEER_LONGEST_WAIT, stuck, start, 30_001_000)
         .add(Metrics.PEER_UNPOLLED, stuck, start, 1000)
