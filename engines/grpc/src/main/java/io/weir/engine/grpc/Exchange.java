@@ -1,7 +1,5 @@
 package io.weir.engine.grpc;
 
-import io.grpc.Attributes;
-import io.grpc.Grpc;
 import io.grpc.Metadata;
 import io.weir.core.CurrentSpan;
 import io.weir.core.Peer;
@@ -11,8 +9,6 @@ import io.weir.spi.Cause;
 import io.weir.spi.Direction;
 import io.weir.spi.Fault;
 import io.weir.spi.ListedTransfer;
-import java.net.InetSocketAddress;
-import java.net.SocketAddress;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -25,7 +21,20 @@ import org.jspecify.annotations.Nullable;
  * holding it, since gRPC calls here with its own locks held.
  */
 final class Exchange {
-  private static final String BACKEND = "grpc";
+  /** The peer owes an answer, or has to take what was sent. */
+  static final int OWED = 1;
+
+  /** Part of a message has arrived, so the peer owes the rest. */
+  static final int IN_MESSAGE = 2;
+
+  /** The call waits for a thread, or for its handler to start or to take a part of an upload. */
+  static final int HANDLING = 4;
+
+  /** The handler has the whole request, and must answer. */
+  static final int ANSWERING = 8;
+
+  static final int ON_PEER = OWED | IN_MESSAGE;
+
   private static final Metadata.Key<String> TRACEPARENT =
       Metadata.Key.of("traceparent", Metadata.ASCII_STRING_MARSHALLER);
 
@@ -35,9 +44,7 @@ final class Exchange {
   private @Nullable Transfer transfer;
   private CurrentSpan span = CurrentSpan.NONE;
   private boolean ended;
-  private boolean owed;
-  private boolean inMessage;
-  private boolean working;
+  private int waits;
 
   Exchange(Telemetry telemetry, String method) {
     this.telemetry = telemetry;
@@ -55,69 +62,36 @@ final class Exchange {
   }
 
   /** Links it to this span, if that is one, in place of any earlier. */
-  synchronized void trace(CurrentSpan later) {
+  void trace(CurrentSpan later) {
     if (later.traceId() != null) {
-      span = later;
-      if (transfer != null) {
-        transfer.trace(later.traceId(), later.spanId());
+      synchronized (this) {
+        span = later;
+        if (transfer != null) {
+          transfer.trace(later.traceId(), later.spanId());
+        }
       }
     }
   }
 
-  /** Returns the far end's IP address: the servers behind one DNS name are different peers. */
-  static String addressOf(Attributes transport) {
-    SocketAddress address = transport.get(Grpc.TRANSPORT_ATTR_REMOTE_ADDR);
-    if (address instanceof InetSocketAddress inet && inet.getAddress() != null) {
-      String ip = inet.getAddress().getHostAddress();
-      return (ip.contains(":") ? "[" + ip + "]" : ip) + ":" + inet.getPort();
-    }
-    return address == null ? "" : address.toString();
-  }
-
-  /** Begins a client's attempt, in place of any earlier beginning. */
-  void ask(String server, Direction direction, boolean owed) {
-    try (Peer peer = telemetry.serverPeer(BACKEND, server)) {
-      begin(peer, direction, /* serves= */ false, owed);
-    }
-  }
-
   /**
-   * Begins a server's call while it waits for a thread. Its client is not known yet, nor whether
-   * the method exists, and a name that any client may make up must not become an operation.
+   * Begins it with these waits, in place of any earlier beginning if it now has a peer. Only a
+   * server's begins with {@link #HANDLING}. Until that knows its client, its method may be a name
+   * that the client made up, which must not become an operation.
    */
-  synchronized void arrive() {
-    working = true;
-    begin(null, Direction.RX, /* serves= */ true, /* owed= */ false);
-  }
-
-  /** Begins a server's call anew, once it has a thread. */
-  void serve(String client, Direction direction) {
-    try (Peer peer = telemetry.peer(BACKEND, client)) {
-      begin(peer, direction, /* serves= */ true, /* owed= */ false);
-    }
-  }
-
-  private synchronized void begin(
-      @Nullable Peer peer, Direction direction, boolean serves, boolean owed) {
-    if (ended) {
+  synchronized void begin(@Nullable Peer peer, Direction direction, int first) {
+    if (ended || (peer == null && transfer != null)) {
       return;
     }
     if (transfer != null) {
       transfer.discard();
     }
     transfer = telemetry.begin(peer, direction).id(method).operation(peer == null ? null : method);
-    if (serves) {
+    if (first == HANDLING) {
       transfer.serving();
     }
     transfer.trace(span.traceId(), span.spanId());
-    this.owed = owed;
+    waits = first;
     settle(transfer);
-  }
-
-  /** Says whether the next move is this process's own, as while a handler owes its one answer. */
-  synchronized void working(boolean now) {
-    working = now;
-    update(owed, inMessage);
   }
 
   synchronized boolean hasBegun() {
@@ -131,31 +105,21 @@ final class Exchange {
     }
   }
 
-  /** Says whether part of a message has arrived, so that the peer owes the rest. */
-  synchronized void inMessage(boolean begun) {
-    update(owed, begun);
-  }
-
-  /** Says whether the peer owes an answer, or has to take what was sent. */
-  synchronized void owed(boolean now) {
-    update(now, inMessage);
-  }
-
   /** Asks again after each change, so that of two threads that race the later answer stands. */
   void follow(BooleanSupplier isOwed) {
     boolean answer;
     do {
       answer = isOwed.getAsBoolean();
-      owed(answer);
+      change(answer ? OWED : 0, OWED);
     } while (answer != isOwed.getAsBoolean());
   }
 
-  private void update(boolean nowOwed, boolean nowInMessage) {
-    boolean waited = owed || inMessage;
-    owed = nowOwed;
-    inMessage = nowInMessage;
+  /** Begins some waits, and ends those of the others that it has. */
+  synchronized void change(int begun, int over) {
+    boolean waitedForPeer = (waits & ON_PEER) != 0;
+    waits = (waits & ~over) | begun;
     if (transfer != null) {
-      if (!waited && (owed || inMessage)) {
+      if (!waitedForPeer && (waits & ON_PEER) != 0) {
         transfer.moved(0);
       }
       settle(transfer);
@@ -163,23 +127,15 @@ final class Exchange {
   }
 
   private void settle(Transfer open) {
-    if (waitsForPeer()) {
-      return;
-    }
-    if (working) {
-      open.busy();
-    } else {
+    if (waits == 0) {
       open.idle();
+    } else if ((waits & ON_PEER) == 0) {
+      open.busy();
     }
   }
 
-  synchronized boolean waitsForPeer() {
-    return owed || inMessage;
-  }
-
-  /** Says that its stream is over, though it is not yet known how to count that. */
-  synchronized void rest() {
-    update(false, false);
+  synchronized boolean waits(int anyOf) {
+    return (waits & anyOf) != 0;
   }
 
   synchronized void done() {

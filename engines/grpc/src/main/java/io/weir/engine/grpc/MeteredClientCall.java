@@ -14,14 +14,14 @@ import io.grpc.MethodDescriptor;
 import io.grpc.MethodDescriptor.MethodType;
 import io.grpc.Status;
 import io.weir.core.CurrentSpan;
+import io.weir.core.Peer;
 import io.weir.core.Telemetry;
 import io.weir.spi.Cause;
 import io.weir.spi.Direction;
 import io.weir.spi.Fault;
-import java.util.Deque;
 import java.util.Objects;
-import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,10 +33,11 @@ final class MeteredClientCall<Q, A> extends ForwardingClientCall<Q, A> {
 
   private final CurrentSpan span = CurrentSpan.get();
   private final Telemetry telemetry;
+  private final RecentPeers servers;
   private final Statuses statuses;
   private final String method;
   private final MethodType type;
-  private final String authority;
+  private final Channel channel;
   private final @Nullable Deadline nearlyDue;
   private final ClientCall<Q, A> call;
 
@@ -44,9 +45,9 @@ final class MeteredClientCall<Q, A> extends ForwardingClientCall<Q, A> {
   private volatile @Nullable Attempt latest;
   private volatile boolean halfClosed;
 
-  // Attempts that ended with no word from a server. Only the next one shows whether gRPC retries
+  // An attempt that ended with no word from a server. Only the next one shows whether gRPC retries
   // unseen, as after a GOAWAY. Each of these is written before the other is read, so none is left.
-  private final Deque<Attempt> unanswered = new ConcurrentLinkedDeque<>();
+  private final AtomicReference<@Nullable Attempt> unanswered = new AtomicReference<>();
   private volatile boolean closed;
 
   // Set before gRPC drops the hedges that have lost. It drops a canceled call's in the same words.
@@ -54,15 +55,17 @@ final class MeteredClientCall<Q, A> extends ForwardingClientCall<Q, A> {
 
   MeteredClientCall(
       Telemetry telemetry,
+      RecentPeers servers,
       Statuses statuses,
       MethodDescriptor<Q, A> method,
       CallOptions options,
       Channel next) {
     this.telemetry = telemetry;
+    this.servers = servers;
     this.statuses = statuses;
     this.method = method.getFullMethodName();
     this.type = method.getType();
-    this.authority = Objects.requireNonNullElse(next.authority(), "");
+    this.channel = next;
     Deadline deadline = earlier(options.getDeadline(), Context.current().getDeadline());
     this.nearlyDue =
         deadline == null ? null : deadline.offset(-DEADLINE_SLACK_MILLIS, TimeUnit.MILLISECONDS);
@@ -94,7 +97,7 @@ final class MeteredClientCall<Q, A> extends ForwardingClientCall<Q, A> {
           @Override
           public void onClose(Status status, Metadata trailers) {
             closed = true;
-            endUnanswered();
+            endUnanswered(null, /* retriesUnseen= */ false);
             // No tracer hears of an end that comes before there is a stream, as while the server's
             // name or the call's credentials are awaited. Any other has counted already.
             if (!status.isOk()) {
@@ -119,9 +122,13 @@ final class MeteredClientCall<Q, A> extends ForwardingClientCall<Q, A> {
     call.halfClose();
   }
 
-  private void endUnanswered() {
-    for (Attempt attempt = unanswered.poll(); attempt != null; attempt = unanswered.poll()) {
-      attempt.end(attempt.lost);
+  /** Ends any attempt that is unanswered, and keeps this one in its place. */
+  private void endUnanswered(@Nullable Attempt next, boolean retriesUnseen) {
+    Attempt earlier = unanswered.get() == next ? null : unanswered.getAndSet(next);
+    if (earlier != null && retriesUnseen) {
+      earlier.exchange.end(Cause.SUPERSEDED, Fault.NONE);
+    } else if (earlier != null) {
+      earlier.end(earlier.lost);
     }
   }
 
@@ -141,11 +148,7 @@ final class MeteredClientCall<Q, A> extends ForwardingClientCall<Q, A> {
     @Override
     public ClientStreamTracer newClientStreamTracer(
         ClientStreamTracer.StreamInfo info, Metadata headers) {
-      Attempt replaced = info.isTransparentRetry() ? unanswered.pollLast() : null;
-      if (replaced != null) {
-        replaced.exchange.end(Cause.SUPERSEDED, Fault.NONE);
-      }
-      endUnanswered();
+      endUnanswered(null, info.isTransparentRetry());
       hasWinner = false;
       var attempt = new Attempt();
       attempt.exchange.readTrace(headers);
@@ -157,7 +160,7 @@ final class MeteredClientCall<Q, A> extends ForwardingClientCall<Q, A> {
   private final class Attempt extends ClientStreamTracer {
     final Exchange exchange = new Exchange(telemetry, method);
 
-    // The transport's thread writes these. The queue hands the last to whoever ends it.
+    // The transport's thread writes these. The swap hands the last to whoever ends it.
     private volatile boolean answered;
     private volatile boolean hasTrailers;
     Status lost = Status.UNAVAILABLE;
@@ -166,24 +169,24 @@ final class MeteredClientCall<Q, A> extends ForwardingClientCall<Q, A> {
       exchange.trace(span);
     }
 
-    private void begin(String address, boolean owed) {
+    private void begin(Peer server, boolean owed) {
       Direction direction = type == MethodType.SERVER_STREAMING ? Direction.RX : Direction.TX;
-      exchange.ask(address, direction, owed);
+      exchange.begin(server, direction, owed ? Exchange.OWED : 0);
     }
 
     /** No server has been chosen, so the wait for a connection shows under the channel's name. */
     @Override
     public void createPendingStream() {
-      begin(authority, /* owed= */ true);
+      begin(servers.at(channel.authority()), /* owed= */ true);
     }
 
     @Override
     public void streamCreated(Attributes transport, Metadata headers) {
       boolean owed = awaitsAnswer();
       exchange.readTrace(headers);
-      begin(Exchange.addressOf(transport), owed);
+      begin(servers.of(transport), owed);
       if (!owed && awaitsAnswer()) {
-        exchange.owed(true); // A half-close may have come between the question and the beginning.
+        exchange.change(Exchange.OWED, 0); // A half-close may have come since the question.
       }
     }
 
@@ -206,7 +209,9 @@ final class MeteredClientCall<Q, A> extends ForwardingClientCall<Q, A> {
 
     @Override
     public void inboundMessage(int sequence) {
-      exchange.inMessage(true);
+      if (type != MethodType.UNARY) { // That is owed its answer from start to end.
+        exchange.change(Exchange.IN_MESSAGE, 0);
+      }
     }
 
     @Override
@@ -216,7 +221,9 @@ final class MeteredClientCall<Q, A> extends ForwardingClientCall<Q, A> {
 
     @Override
     public void inboundMessageRead(int sequence, long wireSize, long plainSize) {
-      exchange.inMessage(false);
+      if (type != MethodType.UNARY) {
+        exchange.change(0, Exchange.IN_MESSAGE);
+      }
     }
 
     @Override
@@ -232,18 +239,18 @@ final class MeteredClientCall<Q, A> extends ForwardingClientCall<Q, A> {
       Status meant = Statuses.meant(dropped ? Status.CANCELLED : status, nearlyDue);
       Status.Code code = meant.getCode();
       // Time that ran out before the call began, or between its own messages, was the caller's.
-      boolean wasAsked = exchange.hasBegun() && (halfClosed || exchange.waitsForPeer());
+      boolean wasAsked = exchange.hasBegun() && (halfClosed || exchange.waits(Exchange.ON_PEER));
       if (!exchange.hasBegun()) {
         createPendingStream();
       }
       if (code == Status.Code.DEADLINE_EXCEEDED && !wasAsked) {
         exchange.end(Cause.TIMEOUT, Fault.NONE);
       } else if (!answered && (code == Status.Code.UNAVAILABLE || code == Status.Code.INTERNAL)) {
-        exchange.rest();
+        exchange.change(0, Exchange.ON_PEER);
         lost = meant;
-        unanswered.add(this);
+        endUnanswered(this, /* retriesUnseen= */ false);
         if (closed) {
-          endUnanswered();
+          endUnanswered(null, /* retriesUnseen= */ false);
         }
       } else {
         end(meant);

@@ -8,8 +8,11 @@ import io.grpc.MethodDescriptor;
 import io.grpc.ServerBuilder;
 import io.grpc.Status;
 import io.weir.core.Telemetry;
+import io.weir.spi.Cause;
+import java.util.List;
 import java.util.Objects;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 
 /**
  * Records each call, unary or streaming, as one transfer with the backend {@code grpc}. Its id and
@@ -37,12 +40,12 @@ public final class MeteredGrpc {
    */
   public static ClientInterceptor client(Telemetry telemetry, Predicate<Status> isServerError) {
     var statuses = new Statuses(Objects.requireNonNull(isServerError, "isServerError"));
-    Objects.requireNonNull(telemetry, "telemetry");
+    var servers = new RecentPeers(Objects.requireNonNull(telemetry, "telemetry")::serverPeer);
     return new ClientInterceptor() {
       @Override
       public <Q, A> ClientCall<Q, A> interceptCall(
           MethodDescriptor<Q, A> method, CallOptions options, Channel next) {
-        return new MeteredClientCall<>(telemetry, statuses, method, options, next);
+        return new MeteredClientCall<>(telemetry, servers, statuses, method, options, next);
       }
     };
   }
@@ -52,11 +55,20 @@ public final class MeteredGrpc {
     return server(builder, telemetry, MeteredGrpc::isServerError);
   }
 
-  /** As {@link #server(ServerBuilder, Telemetry)}, with a classifier as a client takes one. */
+  /**
+   * As {@link #server(ServerBuilder, Telemetry)}, with a classifier as a client takes one.
+   *
+   * @param finite the methods whose answer is a stream that never rests, as a download's. Their
+   *     handlers can be found stuck, where any other that streams may be a watch with no news.
+   */
   public static <B extends ServerBuilder<?>> B server(
-      B builder, Telemetry telemetry, Predicate<Status> isServerError) {
+      B builder,
+      Telemetry telemetry,
+      Predicate<Status> isServerError,
+      MethodDescriptor<?, ?>... finite) {
+    List<String> names = Stream.of(finite).map(MethodDescriptor::getFullMethodName).toList();
     var statuses = new Statuses(Objects.requireNonNull(isServerError, "isServerError"));
-    var meter = new ServerMeter(Objects.requireNonNull(telemetry, "telemetry"), statuses);
+    var meter = new ServerMeter(Objects.requireNonNull(telemetry, "telemetry"), statuses, names);
     builder.addStreamTracerFactory(meter);
     builder.intercept(meter);
     return builder;
@@ -67,6 +79,9 @@ public final class MeteredGrpc {
    * OpenTelemetry counts as a server's errors, and a refusal for load.
    */
   public static boolean isServerError(Status status) {
-    return Statuses.isServerErrorByDefault(status);
+    return switch (status.getCode()) {
+      case UNKNOWN, DEADLINE_EXCEEDED, UNIMPLEMENTED, INTERNAL, UNAVAILABLE, DATA_LOSS -> true;
+      default -> Statuses.causeOf(status) == Cause.THROTTLED;
+    };
   }
 }

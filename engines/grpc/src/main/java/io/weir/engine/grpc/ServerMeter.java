@@ -15,14 +15,17 @@ import io.weir.core.CurrentSpan;
 import io.weir.core.Telemetry;
 import io.weir.spi.Direction;
 import io.weir.spi.Fault;
+import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Meters a server's calls. A tracer sees the bytes and the client; only the call itself knows
  * whether the client is taking what it is sent. The call is busy until its handler has started, and
- * while that takes a part of an upload or owes its one answer. A handler that streams may have
- * nothing to say.
+ * while that takes a part of an upload or owes its answer. A handler that streams may have nothing
+ * to say, unless its method is known to be finite.
  */
 final class ServerMeter extends ServerStreamTracer.Factory implements ServerInterceptor {
   private static final Metadata.Key<String> TIMEOUT =
@@ -32,16 +35,30 @@ final class ServerMeter extends ServerStreamTracer.Factory implements ServerInte
 
   private final Telemetry telemetry;
   private final Statuses statuses;
+  private final List<String> finite;
+  private final RecentPeers clients;
+  private final AtomicReference<@Nullable Tracer> newest = new AtomicReference<>();
   private final Context.Key<Tracer> tracers = Context.key("weir");
 
-  ServerMeter(Telemetry telemetry, Statuses statuses) {
+  ServerMeter(Telemetry telemetry, Statuses statuses, List<String> finite) {
     this.statuses = statuses;
     this.telemetry = telemetry;
+    this.finite = finite;
+    this.clients = new RecentPeers(telemetry::peer);
   }
 
+  /**
+   * gRPC names a call's client only once it has a thread, and it is begun then. All calls queue for
+   * one executor, so to see that stall it is enough to begin each second's newest without a client.
+   */
   @Override
   public ServerStreamTracer newServerStreamTracer(String method, Metadata headers) {
-    return new Tracer(method, headers);
+    var tracer = new Tracer(method, headers);
+    if (newest.getAndSet(tracer) == null) {
+      RecentPeers.IN_A_SECOND.execute(
+          () -> Objects.requireNonNull(newest.getAndSet(null)).beginUnserved());
+    }
+    return tracer;
   }
 
   @Override
@@ -54,7 +71,10 @@ final class ServerMeter extends ServerStreamTracer.Factory implements ServerInte
     tracer.exchange.trace(CurrentSpan.get());
     var metered = new Call<>(call, tracer);
     ServerCall.Listener<Q> handler = next.startCall(metered, headers);
-    tracer.handlerStarted();
+    tracer.exchange.change(0, Exchange.HANDLING);
+    if (tracer.type == MethodType.UNARY) {
+      return handler; // The tracer hears of its request, and its answer is sent when it closes.
+    }
     return new SimpleForwardingServerCallListener<>(handler) {
       @Override
       public void onMessage(Q message) {
@@ -68,7 +88,7 @@ final class ServerMeter extends ServerStreamTracer.Factory implements ServerInte
 
       @Override
       public void onHalfClose() {
-        tracer.requestComplete();
+        tracer.requestComplete(0);
         super.onHalfClose();
       }
 
@@ -110,14 +130,16 @@ final class ServerMeter extends ServerStreamTracer.Factory implements ServerInte
     @Override
     public void sendMessage(A message) {
       super.sendMessage(message);
-      followClient();
+      if (!tracer.type.serverSendsOneMessage()) {
+        followClient();
+      }
     }
 
     /** The stream ends once the client has taken everything up to the status. */
     @Override
     public void close(Status status, Metadata trailers) {
       tracer.closedWith = status;
-      followClient();
+      tracer.exchange.change(Exchange.OWED, 0);
       super.close(status, trailers);
     }
 
@@ -130,43 +152,34 @@ final class ServerMeter extends ServerStreamTracer.Factory implements ServerInte
     final Exchange exchange;
 
     private final @Nullable Deadline nearlyDue;
+    private final boolean isFinite;
 
     // The application's threads write these, and the transport's reads them.
     volatile @Nullable Status closedWith;
-    private volatile MethodType type = MethodType.UNKNOWN;
-
-    // Guarded by this.
-    private boolean started;
-    private boolean requested;
-    private boolean taking;
+    volatile MethodType type = MethodType.UNKNOWN;
+    private volatile boolean requested;
 
     Tracer(String method, Metadata headers) {
+      isFinite = finite.contains(method);
       exchange = new Exchange(telemetry, method);
       nearlyDue = nearlyDue(headers);
       exchange.readTrace(headers);
-      exchange.arrive();
     }
 
-    synchronized void handlerStarted() {
-      started = true;
-      exchange.working(requested && type.serverSendsOneMessage());
+    void beginUnserved() {
+      exchange.begin(null, Direction.RX, Exchange.HANDLING);
     }
 
     /** A handler that answers with a stream may rightly spend the whole call on one message. */
     void takingMessage(boolean now) {
       if (type == MethodType.CLIENT_STREAMING) {
-        synchronized (this) {
-          taking = now;
-          exchange.working(now);
-        }
+        exchange.change(now ? Exchange.HANDLING : 0, Exchange.HANDLING);
       }
     }
 
-    synchronized void requestComplete() {
-      if (!requested) {
-        requested = true;
-        exchange.working(!started || type.serverSendsOneMessage());
-      }
+    void requestComplete(int over) {
+      requested = true;
+      exchange.change(isFinite || type.serverSendsOneMessage() ? Exchange.ANSWERING : 0, over);
     }
 
     @Override
@@ -177,8 +190,8 @@ final class ServerMeter extends ServerStreamTracer.Factory implements ServerInte
     @Override
     public void serverCallStarted(ServerCallInfo<?, ?> call) {
       type = call.getMethodDescriptor().getType();
-      String client = Exchange.addressOf(call.getAttributes());
-      exchange.serve(client, type == MethodType.SERVER_STREAMING ? Direction.TX : Direction.RX);
+      Direction direction = type == MethodType.SERVER_STREAMING ? Direction.TX : Direction.RX;
+      exchange.begin(clients.of(call.getAttributes()), direction, Exchange.HANDLING);
     }
 
     @Override
@@ -188,7 +201,7 @@ final class ServerMeter extends ServerStreamTracer.Factory implements ServerInte
 
     @Override
     public void inboundMessage(int sequence) {
-      exchange.inMessage(true);
+      exchange.change(Exchange.IN_MESSAGE, 0);
     }
 
     @Override
@@ -198,9 +211,10 @@ final class ServerMeter extends ServerStreamTracer.Factory implements ServerInte
 
     @Override
     public void inboundMessageRead(int sequence, long wireSize, long plainSize) {
-      exchange.inMessage(false);
       if (type.clientSendsOneMessage()) {
-        requestComplete();
+        requestComplete(Exchange.IN_MESSAGE);
+      } else {
+        exchange.change(0, Exchange.IN_MESSAGE);
       }
     }
 
@@ -209,6 +223,7 @@ final class ServerMeter extends ServerStreamTracer.Factory implements ServerInte
       if (status.isOk()) {
         exchange.done();
       } else {
+        beginUnserved();
         Status meant = Statuses.meant(status, nearlyDue);
         exchange.end(
             Statuses.causeOf(meant), statuses.isServerError(meant) ? faultOf(meant) : Fault.NONE);
@@ -216,7 +231,7 @@ final class ServerMeter extends ServerStreamTracer.Factory implements ServerInte
     }
 
     /** The transport gives two of a server's codes for what a client has done. */
-    private synchronized Fault faultOf(Status error) {
+    private Fault faultOf(Status error) {
       Status own = closedWith;
       if (own != null && own.getCode() == error.getCode()) {
         return Fault.SELF;
@@ -225,10 +240,10 @@ final class ServerMeter extends ServerStreamTracer.Factory implements ServerInte
         case UNAVAILABLE -> Fault.NONE; // The client has gone.
         case DEADLINE_EXCEEDED -> {
           // One answer that is on its way at the deadline was late, and not held up.
-          if (exchange.waitsForPeer() && !(own != null && type.serverSendsOneMessage())) {
+          if (exchange.waits(Exchange.ON_PEER) && !(own != null && type.serverSendsOneMessage())) {
             yield Fault.PEER;
           }
-          yield requested || taking || !started ? Fault.SELF : Fault.NONE;
+          yield requested || exchange.waits(Exchange.HANDLING) ? Fault.SELF : Fault.NONE;
         }
         default -> Fault.SELF;
       };

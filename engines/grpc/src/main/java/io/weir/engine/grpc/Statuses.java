@@ -46,18 +46,11 @@ record Statuses(Predicate<Status> classifier) {
     return description != null && description.contains(words);
   }
 
-  static boolean isServerErrorByDefault(Status status) {
-    return switch (status.getCode()) {
-      case UNKNOWN, DEADLINE_EXCEEDED, UNIMPLEMENTED, INTERNAL, UNAVAILABLE, DATA_LOSS -> true;
-      default -> causeOf(status) == Cause.THROTTLED;
-    };
-  }
-
   boolean isServerError(Status status) {
     try {
       return causeOf(status) != Cause.SUPERSEDED && classifier.test(status);
     } catch (RuntimeException e) {
-      return isServerErrorByDefault(status); // This is the transport's thread, which must go on.
+      return MeteredGrpc.isServerError(status); // The transport's thread must go on.
     }
   }
 }

@@ -98,7 +98,7 @@ class GrpcIncidentsTest {
                         ServerCalls.asyncServerStreamingCall((key, reply) -> handler.accept(reply)))
                     .build());
     serving.accept(builder);
-    server = MeteredGrpc.server(builder, serverAgent, classifier).build().start();
+    server = MeteredGrpc.server(builder, serverAgent, classifier, READ).build().start();
     address = "127.0.0.1:" + server.getPort();
     var channels = ManagedChannelBuilder.forTarget(address).usePlaintext();
     asking.accept(channels);
@@ -260,6 +260,23 @@ class GrpcIncidentsTest {
       released.complete(null);
     }
     await().atMost(1, MINUTES).until(() -> far.sum(Metrics.PEER_OWN_WAIT) == 0);
+    assertThat(headlines(serverAgent)).isEmpty();
+  }
+
+  @Test
+  void handlerOfAFiniteStreamThatHangsIsTheServerBeforeAndBetweenMessages() throws Exception {
+    start();
+    var parts =
+        ClientCalls.blockingServerStreamingCall(channel, READ, CallOptions.DEFAULT, new byte[1]);
+    StreamObserver<byte[]> reply = calls.take();
+    await().atMost(1, MINUTES).until(() -> headlines(serverAgent).equals("stuck server"));
+
+    reply.onNext(new byte[1]);
+    parts.next();
+    await().atMost(1, MINUTES).until(() -> headlines(serverAgent).equals("stuck server"));
+
+    reply.onCompleted();
+    far.awaitEnded(1);
     assertThat(headlines(serverAgent)).isEmpty();
   }
 

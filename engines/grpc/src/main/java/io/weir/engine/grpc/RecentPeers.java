@@ -1,0 +1,60 @@
+package io.weir.engine.grpc;
+
+import io.grpc.Attributes;
+import io.grpc.Grpc;
+import io.weir.core.Peer;
+import java.net.InetSocketAddress;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
+import java.util.function.BiFunction;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Shares a peer's handle among a connection's calls for a second, so that few of them look it up.
+ * To hold it as long as the connection lives would let idle ones keep their places among the peers.
+ */
+final class RecentPeers {
+  static final Executor IN_A_SECOND =
+      CompletableFuture.delayedExecutor(1, TimeUnit.SECONDS, Runnable::run);
+
+  private final Map<Object, Peer> byAddress = new ConcurrentHashMap<>();
+  private final BiFunction<String, String, Peer> lookUp;
+
+  /** The look-up takes a backend and an address. */
+  RecentPeers(BiFunction<String, String, Peer> lookUp) {
+    this.lookUp = lookUp;
+  }
+
+  /** Goes by the far end's IP address: the servers behind one DNS name are different peers. */
+  Peer of(Attributes transport) {
+    return at(transport.get(Grpc.TRANSPORT_ATTR_REMOTE_ADDR));
+  }
+
+  /** Returns a handle for a socket's address or a name, to use at once and not to close. */
+  Peer at(@Nullable Object address) {
+    Object key = address == null ? "" : address;
+    Peer known = byAddress.get(key);
+    if (known != null) {
+      return known;
+    }
+    Peer peer = lookUp.apply("grpc", textOf(key));
+    byAddress.put(key, peer);
+    IN_A_SECOND.execute(
+        () -> {
+          byAddress.remove(key, peer);
+          peer.close();
+        });
+    return peer;
+  }
+
+  private static String textOf(Object address) {
+    if (address instanceof InetSocketAddress inet && inet.getAddress() != null) {
+      String ip = inet.getAddress().getHostAddress();
+      return (ip.contains(":") ? "[" + ip + "]" : ip) + ":" + inet.getPort();
+    }
+    return address.toString();
+  }
+}
