@@ -24,10 +24,7 @@ public final class S3Cost {
     try (SeaweedFs server = SeaweedFs.start(folder);
         Telemetry telemetry = OnAndOff.agent();
         S3Client off = client(server).build();
-        S3Client on =
-            client(server)
-                .overrideConfiguration(c -> c.addExecutionInterceptor(S3Meter.of(telemetry)))
-                .build()) {
+        S3Client on = client(server).addPlugin(S3Meter.of(telemetry)).build()) {
       off.createBucket(request -> request.bucket("cost"));
       off.putObject(
           request -> request.bucket("cost").key("k"), RequestBody.fromBytes(new byte[4096]));

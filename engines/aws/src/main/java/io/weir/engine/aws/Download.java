@@ -3,69 +3,90 @@ package io.weir.engine.aws;
 import io.weir.core.Transfer;
 import io.weir.spi.Cause;
 import io.weir.spi.Fault;
-import java.nio.ByteBuffer;
-import org.jspecify.annotations.Nullable;
+import java.util.Locale;
+import software.amazon.awssdk.http.SdkHttpResponse;
 
 /**
- * The body of a response. It waits only while the application wants bytes that have not come. It is
- * done once it is whole and its call has succeeded, since a checksum fails after the last byte.
+ * The body of a response. It waits only while the application wants bytes that have not come. It
+ * ends once its reader has finished and its call has returned, since only the call can say why a
+ * reader stopped.
  */
 final class Download implements Flow {
+  private static final int MD5_BYTES = 16;
+
   // A body may outlive its call, and must also keep the execution's cleaner from canceling it.
   private final Execution execution;
 
   private final Transfer transfer;
-  private final long length;
+  private final long length; // Negative if it is unknown.
+  private final boolean hasChecksum;
 
-  // Only the reader uses these.
-  private @Nullable BodyCrc crc;
+  // Only the reader uses it.
   private long counted;
-  private long summed;
 
   // The reader and the call each write one and then read the other, so one of them sees both.
-  private volatile boolean whole;
+  private volatile boolean finished;
   private volatile boolean returned;
 
-  // The reader writes it, and the call reads it before a retry.
+  // The reader writes these, and the call reads them when it ends or retries.
+  private volatile boolean whole;
   private volatile boolean wasWanted;
+  private volatile boolean isWanted;
 
-  /** A negative length is unknown. */
-  Download(Execution execution, Transfer transfer, long length, @Nullable BodyCrc crc) {
+  Download(Execution execution, Transfer transfer, SdkHttpResponse response) {
     this.execution = execution;
     this.transfer = transfer;
-    this.length = length;
-    this.crc = crc;
-    this.whole = length == 0;
+    // The SDK asks Amazon to append a checksum, and removes it later.
+    boolean appended = response.matchingHeaders("x-amz-transfer-encoding").contains("append-md5");
+    length = lengthOf(response) - (appended ? MD5_BYTES : 0);
+    hasChecksum =
+        appended
+            || response.anyMatchingHeader(
+                name -> name.toLowerCase(Locale.ROOT).startsWith("x-amz-checksum-"));
+    whole = length == 0;
+    finished = whole;
   }
 
-  boolean isWhole() {
-    return whole;
+  private static long lengthOf(SdkHttpResponse response) {
+    try {
+      return Long.parseLong(response.firstMatchingHeader("Content-Length").orElse("-1"));
+    } catch (NumberFormatException e) {
+      return -1;
+    }
   }
 
-  boolean wasWanted() {
-    return wasWanted;
+  /** Returns whether the application stopped reading, or never began, and so wants no more. */
+  boolean isUnwanted() {
+    return finished || !wasWanted;
   }
 
-  void callSucceeded() {
+  void callFailed(Throwable cause) {
+    if (finished && !S3Failures.concernsBody(cause)) {
+      callReturned(); // What failed is the application's use of the bytes.
+    } else {
+      failed(cause);
+    }
+  }
+
+  void callReturned() {
     returned = true;
-    if (whole) {
+    endIfDue();
+  }
+
+  private void endIfDue() {
+    if (finished && returned && whole) {
       transfer.done();
+    } else if (finished && returned) {
+      transfer.end(Cause.CANCELED, Fault.NONE);
     }
   }
 
   @Override
   public void wanted() {
     wasWanted = true;
+    isWanted = true;
     if (!whole) {
       transfer.moved(0);
-    }
-  }
-
-  @Override
-  public void saw(ByteBuffer bytes) {
-    if (crc != null) {
-      summed += bytes.remaining();
-      crc.sum().update(bytes.duplicate());
     }
   }
 
@@ -74,23 +95,13 @@ final class Download implements Flow {
     long gained = Math.max(0, (length < 0 ? position : Math.min(position, length)) - counted);
     transfer.moved(gained);
     counted += gained;
-    if (counted == length) {
-      complete(); // A reader that knows the length never asks for the end.
-    } else if (!wantsMore) {
+    whole = counted == length;
+    isWanted = wantsMore;
+    // A reader that knows the length never asks for the end, but only there does a checksum fail.
+    if (whole && !hasChecksum) {
+      closed();
+    } else if (whole || !wantsMore) {
       transfer.idle();
-    }
-  }
-
-  private void complete() {
-    // After a skip or a reset, or with an MD5 appended, the sum is not of the object's bytes.
-    if (crc != null && summed == counted && crc.isWrong() && execution.validatesChecksum()) {
-      transfer.end(Cause.MISMATCH, Fault.PEER);
-    }
-    crc = null;
-    transfer.idle();
-    whole = true;
-    if (returned) {
-      transfer.done();
     }
   }
 
@@ -99,19 +110,24 @@ final class Download implements Flow {
     if (counted < length) {
       transfer.end(Cause.REMOTE_DISCONNECT, Fault.PEER);
     } else {
-      complete();
+      whole = true;
+      closed();
     }
   }
 
   @Override
   public void failed(Throwable cause) {
-    execution.owner.failures.record(transfer, cause);
+    if (!isWanted && S3Failures.isTimeout(cause)) {
+      transfer.end(Cause.TIMEOUT, Fault.SELF); // The time ran out while it waited for its reader.
+    } else {
+      execution.owner.failures.record(transfer, cause);
+    }
   }
 
   @Override
   public void closed() {
-    if (!whole) {
-      transfer.end(Cause.CANCELED, Fault.NONE);
-    }
+    transfer.idle();
+    finished = true;
+    endIfDue();
   }
 }

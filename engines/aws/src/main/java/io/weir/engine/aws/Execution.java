@@ -5,17 +5,19 @@ import io.weir.core.Transfer;
 import io.weir.spi.Cause;
 import io.weir.spi.Fault;
 import java.lang.ref.Cleaner;
+import java.lang.ref.WeakReference;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import software.amazon.awssdk.core.RequestOverrideConfiguration;
 import software.amazon.awssdk.core.SdkRequest;
-import software.amazon.awssdk.core.checksums.ChecksumValidation;
 import software.amazon.awssdk.core.interceptor.ExecutionAttributes;
 import software.amazon.awssdk.core.interceptor.SdkExecutionAttribute;
 import software.amazon.awssdk.core.interceptor.SdkInternalExecutionAttribute;
@@ -29,10 +31,11 @@ import software.amazon.awssdk.http.SdkHttpResponse;
  * it.
  */
 final class Execution implements Flow {
-  private static final int MD5_BYTES = 16;
   private static final Set<String> DOWNLOADS =
       Set.of("GetObject", "GetObjectAnnotation", "GetObjectTorrent", "PresignedUrlDownload");
   private static final Cleaner CLEANER = Cleaner.create();
+  private static final Executor IN_A_SECOND =
+      CompletableFuture.delayedExecutor(1, TimeUnit.SECONDS, Runnable::run);
 
   final S3Meter owner;
   final String operation;
@@ -48,6 +51,8 @@ final class Execution implements Flow {
   private @Nullable Download download;
   private boolean answered;
   private long sent;
+  private long startNanos;
+  private boolean queued;
 
   /** Makes one on the caller's thread, whose span it takes. */
   Execution(
@@ -62,14 +67,13 @@ final class Execution implements Flow {
    * The SDK does not say why it retries, so an attempt that is still open goes by how far it got.
    */
   synchronized void attempt(Transfer next) {
-    // A body that nobody asked for did not break: the application had nowhere to put it.
-    if (transfer != null && (!answered || (download != null && !download.wasWanted()))) {
+    // A body that nobody wants did not break: the application had nowhere to put it.
+    if (transfer != null && (!answered || (download != null && download.isUnwanted()))) {
       transfer.idle();
       unanswered.add(transfer);
-    } else if (transfer != null && download == null) {
-      transfer.end(Cause.BACKEND, Fault.PEER); // It had an error in the body of a success.
-    } else if (transfer != null && download != null) {
-      transfer.end(download.isWhole() ? Cause.MISMATCH : Cause.REMOTE_DISCONNECT, Fault.PEER);
+    } else if (transfer != null) {
+      // A success that is no download had an error in its body.
+      transfer.end(download == null ? Cause.BACKEND : Cause.REMOTE_DISCONNECT, Fault.PEER);
     }
     transfer =
         next.id(fixedId == null ? operation : fixedId)
@@ -78,6 +82,27 @@ final class Execution implements Flow {
     download = null;
     answered = false;
     sent = 0;
+    startNanos = System.nanoTime();
+    lookAtPoolSoon();
+  }
+
+  /** The SDK tells nobody when an attempt gets its connection, so one that is late is looked at. */
+  private void lookAtPoolSoon() {
+    var call = new WeakReference<>(this); // The timer must not keep every call for a second.
+    IN_A_SECOND.execute(() -> Optional.ofNullable(call.get()).ifPresent(Execution::lookAtPool));
+  }
+
+  private synchronized void lookAtPool() {
+    if (transfer == null || answered || returned.isDone()) {
+      return;
+    }
+    if (waitedForPool(Long.MAX_VALUE)) {
+      transfer.busy();
+      lookAtPoolSoon();
+      queued = true;
+    } else if (queued) {
+      reached(0, /* wantsMore= */ false);
+    }
   }
 
   @Override
@@ -89,6 +114,7 @@ final class Execution implements Flow {
   @Override
   public synchronized void reached(long position, boolean wantsMore) {
     if (transfer != null && !answered) {
+      queued = false;
       transfer.moved(Math.max(0, position - sent));
       sent = Math.max(sent, position);
       if (wantsMore) {
@@ -134,21 +160,7 @@ final class Execution implements Flow {
     } else if (!response.isSuccessful()) {
       owner.failures.record(transfer, status);
     } else if (DOWNLOADS.contains(operation)) {
-      download =
-          new Download(this, transfer, lengthOf(response), BodyCrc.of(response).orElse(null));
-    }
-  }
-
-  /**
-   * Returns the object's length. The SDK asks Amazon to append a checksum, and removes it later.
-   */
-  private static long lengthOf(SdkHttpResponse response) {
-    boolean appended = response.matchingHeaders("x-amz-transfer-encoding").contains("append-md5");
-    try {
-      return Long.parseLong(response.firstMatchingHeader("Content-Length").orElse("-1"))
-          - (appended ? MD5_BYTES : 0);
-    } catch (NumberFormatException e) {
-      return -1;
+      download = new Download(this, transfer, response);
     }
   }
 
@@ -161,7 +173,7 @@ final class Execution implements Flow {
   synchronized void callSucceeded() {
     returned.complete(null);
     if (download != null) {
-      download.callSucceeded();
+      download.callReturned();
     } else if (transfer != null) {
       transfer.done();
     }
@@ -169,23 +181,26 @@ final class Execution implements Flow {
 
   synchronized void callFailed(Throwable cause) {
     returned.complete(null);
-    unanswered.forEach(earlier -> owner.failures.record(earlier, cause));
-    unanswered.clear();
     if (transfer == null) {
       return;
     }
-    if (S3Failures.isBadChecksum(cause)) {
-      transfer.end(Cause.MISMATCH, Fault.PEER);
-    } else if (download != null && download.isWhole()) {
-      transfer.done(); // What failed is the application's use of the bytes.
-    } else {
-      owner.failures.record(transfer, cause);
+    unanswered.add(transfer);
+    // Apache's client 5 throws a bare cancellation when a time limit ends the wait for its pool.
+    boolean late = S3Failures.isTimeout(cause) || cause instanceof CancellationException;
+    if (!answered && late && waitedForPool(System.nanoTime() - startNanos)) {
+      unanswered.forEach(each -> each.end(Cause.EXHAUSTED, Fault.SELF));
+    } else if (download != null) {
+      download.callFailed(cause);
     }
+    unanswered.forEach(each -> owner.failures.record(each, cause)); // Only a first ending counts.
+    unanswered.clear();
   }
 
-  boolean validatesChecksum() {
-    return attributes.getAttribute(SdkExecutionAttribute.HTTP_RESPONSE_CHECKSUM_VALIDATION)
-        == ChecksumValidation.VALIDATED;
+  private boolean waitedForPool(long nanos) {
+    return attributes
+        .getOptionalAttribute(SdkExecutionAttribute.API_CALL_METRIC_COLLECTOR)
+        .filter(call -> PoolWait.tookMostOf(call.collect(), nanos))
+        .isPresent();
   }
 
   /**

@@ -1,7 +1,5 @@
 package io.weir.engine.aws;
 
-import java.nio.ByteBuffer;
-
 /**
  * One pass over an object's bytes, as its reader sees it. In a download it is the server that keeps
  * the reader waiting, and in an upload the application.
@@ -9,9 +7,6 @@ import java.nio.ByteBuffer;
 interface Flow {
   /** The reader, which had all that it wanted, wants more. */
   void wanted();
-
-  /** Shows the bytes that the reader is about to have, and must not move their position. */
-  default void saw(ByteBuffer bytes) {}
 
   /**
    * The reader has come this far, and may want more still. After a reset it covers ground again.

@@ -3,7 +3,6 @@ package io.weir.engine.aws;
 import java.io.FilterInputStream;
 import java.io.IOException;
 import java.io.InputStream;
-import java.nio.ByteBuffer;
 import software.amazon.awssdk.http.Abortable;
 
 /** A body of the synchronous client, which tells a flow of each read. */
@@ -30,15 +29,7 @@ final class MeteredStream extends FilterInputStream implements Abortable {
 
   @Override
   public int read(byte[] buffer, int offset, int length) throws IOException {
-    return (int)
-        measure(
-            () -> {
-              int count = in.read(buffer, offset, length);
-              if (count > 0) {
-                flow.saw(ByteBuffer.wrap(buffer, offset, count));
-              }
-              return count;
-            });
+    return (int) measure(() -> in.read(buffer, offset, length));
   }
 
   @Override

@@ -53,7 +53,6 @@ final class MeteredSubscriber implements Subscriber<ByteBuffer> {
       if (!ended) {
         demand--;
         position += buffer.remaining();
-        flow.saw(buffer);
         flow.reached(position, demand > 0);
       }
     }

@@ -5,10 +5,11 @@ import io.weir.spi.Cause;
 import io.weir.spi.Fault;
 import java.io.IOException;
 import java.nio.file.FileSystemException;
-import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CancellationException;
+import java.util.concurrent.RejectedExecutionException;
 import java.util.function.IntPredicate;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import software.amazon.awssdk.core.exception.AbortedException;
 import software.amazon.awssdk.core.exception.SdkServiceException;
@@ -46,56 +47,70 @@ record S3Failures(IntPredicate classifier) {
   }
 
   void record(Transfer transfer, Throwable failure) {
-    List<Throwable> causes = causesOf(failure);
     if (failure instanceof SdkServiceException refusal) {
       record(transfer, refusal.statusCode());
-    } else if (causes.stream().anyMatch(S3Failures::isOfThePool)) {
-      transfer.end(Cause.EXHAUSTED, Fault.SELF);
-    } else if (causes.stream().anyMatch(S3Failures::isMisuse)) {
+    } else if (has(failure, S3Failures::isBadChecksum)) {
+      transfer.end(Cause.MISMATCH, Fault.PEER);
+    } else if (has(failure, S3Failures::isMisuse)) {
       transfer.end(Cause.INVALID_PARAM, Fault.SELF);
-    } else if (causes.stream().anyMatch(it -> isNamed(it, "TimeoutException"))) {
+    } else if (has(failure, it -> isOfThePool(it) || isOfAFile(it))) {
+      transfer.end(Cause.EXHAUSTED, Fault.SELF);
+    } else if (isTimeout(failure)) {
       transfer.end(Cause.TIMEOUT, Fault.PEER);
-    } else if (has(causes, AbortedException.class) || has(causes, CancellationException.class)) {
+    } else if (has(
+        failure, it -> it instanceof AbortedException || it instanceof CancellationException)) {
       transfer.end(Cause.CANCELED, Fault.NONE);
     } else {
-      boolean broken = has(causes, IOException.class);
+      boolean broken = has(failure, IOException.class::isInstance);
       transfer.end(broken ? Cause.REMOTE_DISCONNECT : Cause.UNKNOWN, Fault.PEER);
     }
   }
 
-  static boolean isBadChecksum(Throwable failure) {
-    return causesOf(failure).stream().anyMatch(it -> says(it, "different checksum"));
+  /** The SDK, the JDK and each HTTP client have types of their own, which share only a name. */
+  static boolean isTimeout(Throwable failure) {
+    return has(failure, it -> it.getClass().getName().endsWith("TimeoutException"));
   }
 
-  private static List<Throwable> causesOf(Throwable failure) {
-    return Stream.iterate(failure, Objects::nonNull, Throwable::getCause)
-        .limit(MAX_CAUSES)
-        .toList();
+  /** Returns whether a download's bytes were wrong, or could not be stored. */
+  static boolean concernsBody(Throwable failure) {
+    return has(failure, it -> isBadChecksum(it) || isOfAFile(it));
+  }
+
+  private static boolean isBadChecksum(Throwable cause) {
+    return says(cause, "different checksum");
+  }
+
+  /** A full disk is a plain IOException in the locale's words, so only its origin tells. */
+  private static boolean isOfAFile(Throwable cause) {
+    StackTraceElement[] frames = cause.getStackTrace();
+    return cause instanceof IOException
+        && frames.length > 0
+        && frames[0].getClassName().contains("File");
   }
 
   /** Apache's clients 4 and 5 have a type for it, and Netty's only words. */
   private static boolean isOfThePool(Throwable cause) {
-    return isNamed(cause, "ConnectionPoolTimeoutException")
-        || isNamed(cause, "ConnectionRequestTimeoutException")
+    return says(cause, "ConnectionPoolTimeoutException")
+        || says(cause, "ConnectionRequestTimeoutException")
         || says(cause, "Acquire operation took longer")
         || says(cause, "Too many outstanding acquire operations");
   }
 
   /** The application has named a file that cannot be opened, or has closed its client. */
   private static boolean isMisuse(Throwable cause) {
-    return cause instanceof FileSystemException || says(cause, "Connection pool shut down");
+    return cause instanceof FileSystemException
+        || cause instanceof RejectedExecutionException
+        || says(cause, "Connection pool shut down");
   }
 
-  /** The SDK, the JDK and each HTTP client have types of their own, which share only a name. */
-  private static boolean isNamed(Throwable cause, String ending) {
-    return cause.getClass().getName().endsWith(ending);
-  }
-
+  /** Looks in its type's name and in its message. */
   private static boolean says(Throwable cause, String words) {
-    return String.valueOf(cause.getMessage()).contains(words);
+    return cause.toString().contains(words);
   }
 
-  private static boolean has(List<Throwable> causes, Class<?> type) {
-    return causes.stream().anyMatch(type::isInstance);
+  private static boolean has(Throwable failure, Predicate<Throwable> cause) {
+    return Stream.iterate(failure, Objects::nonNull, Throwable::getCause)
+        .limit(MAX_CAUSES)
+        .anyMatch(cause);
   }
 }

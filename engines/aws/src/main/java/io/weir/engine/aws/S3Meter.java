@@ -7,6 +7,8 @@ import io.weir.spi.Direction;
 import io.weir.spi.ListedTransfer;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
@@ -16,7 +18,9 @@ import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Publisher;
 import org.reactivestreams.Subscriber;
 import software.amazon.awssdk.core.ClientType;
+import software.amazon.awssdk.core.SdkPlugin;
 import software.amazon.awssdk.core.SdkRequest;
+import software.amazon.awssdk.core.SdkServiceClientConfiguration;
 import software.amazon.awssdk.core.async.AsyncRequestBody;
 import software.amazon.awssdk.core.interceptor.Context;
 import software.amazon.awssdk.core.interceptor.ExecutionAttribute;
@@ -34,12 +38,13 @@ import software.amazon.awssdk.http.SdkHttpRequest;
  * the operation with the server's request id.
  *
  * <pre>{@code
- * S3Client.builder().overrideConfiguration(c -> c.addExecutionInterceptor(S3Meter.of(telemetry)))
+ * S3Client.builder().addPlugin(S3Meter.of(telemetry))
  * }</pre>
  *
- * <p>Any number of clients may share one. It ignores those of other services.
+ * <p>Any number of clients may share one. It ignores those of other services. Added as a mere
+ * interceptor, it sees neither a wait for the pool nor the checksum of a stream.
  */
-public final class S3Meter implements ExecutionInterceptor {
+public final class S3Meter implements SdkPlugin, ExecutionInterceptor {
   private static final Set<String> UPLOADS =
       Set.of("PutObject", "PutObjectAnnotation", "UploadPart", "WriteGetObjectResponse");
 
@@ -57,7 +62,7 @@ public final class S3Meter implements ExecutionInterceptor {
     this.showsKeys = showsKeys;
   }
 
-  /** Returns an interceptor from which no signature, credential or object key reaches an output. */
+  /** Returns a meter from which no signature, credential or object key reaches an output. */
   public static S3Meter of(Telemetry telemetry) {
     return new S3Meter(telemetry, /* showsKeys= */ false, new S3Failures(S3Meter::isServerError));
   }
@@ -84,6 +89,17 @@ public final class S3Meter implements ExecutionInterceptor {
    */
   public static boolean isServerError(int status) {
     return status >= 500 || status == 429;
+  }
+
+  /** The first interceptor wraps a response last, and so hears what the SDK's checksums throw. */
+  @Override
+  public void configureClient(SdkServiceClientConfiguration.Builder client) {
+    client.overrideConfiguration(
+        overrides -> {
+          List<ExecutionInterceptor> all = new ArrayList<>(overrides.executionInterceptors());
+          all.add(0, this);
+          overrides.executionInterceptors(all).addMetricPublisher(new PoolWait());
+        });
   }
 
   @Override

@@ -44,7 +44,7 @@ public final class Gateway {
         .forcePathStyle(true)
         .region(Region.of(settings.getRequiredProperty("gateway.region")))
         .credentialsProvider(StaticCredentialsProvider.create(keys))
-        .overrideConfiguration(c -> c.addExecutionInterceptor(S3Meter.of(telemetry)))
+        .addPlugin(S3Meter.of(telemetry))
         .build();
   }
 
@@ -62,7 +62,7 @@ public final class Gateway {
     var builder =
         NettyServerBuilder.forAddress(new InetSocketAddress(InetAddress.getLoopbackAddress(), port))
             .addService(service);
-    MeteredGrpc.server(builder, telemetry);
+    MeteredGrpc.server(builder, telemetry, MeteredGrpc::isServerError, ObjectService.GET);
     interceptors.forEach(
         builder::intercept); // Later ones run first, so the meter sees a tracer's span.
     Server server = builder.build().start();

@@ -88,10 +88,7 @@ class S3MeterTest {
   @BeforeEach
   void connect() {
     S3ClientBuilder builder = Clients.of(S3Client.builder(), server.endpoint());
-    s3 =
-        builder
-            .overrideConfiguration(c -> c.addExecutionInterceptor(S3Meter.of(telemetry)))
-            .build();
+    s3 = builder.addPlugin(S3Meter.of(telemetry)).build();
   }
 
   @AfterEach
@@ -103,7 +100,7 @@ class S3MeterTest {
   private S3AsyncClient asynchronous(boolean multipart) {
     return Clients.asynchronous(server.endpoint())
         .multipartEnabled(multipart)
-        .overrideConfiguration(c -> c.addExecutionInterceptor(S3Meter.of(telemetry)))
+        .addPlugin(S3Meter.of(telemetry))
         .build();
   }
 

@@ -32,7 +32,6 @@ import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ForkJoinPool;
 import java.util.concurrent.LinkedBlockingQueue;
-import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -42,7 +41,6 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import software.amazon.awssdk.core.async.AsyncRequestBody;
 import software.amazon.awssdk.core.async.AsyncResponseTransformer;
-import software.amazon.awssdk.core.client.config.ClientOverrideConfiguration;
 import software.amazon.awssdk.core.sync.RequestBody;
 import software.amazon.awssdk.services.s3.S3AsyncClient;
 import software.amazon.awssdk.services.s3.S3Client;
@@ -73,10 +71,8 @@ class S3TroubleTest {
     server.createContext("/", requests::add);
     server.start();
     endpoint = URI.create("http://127.0.0.1:" + server.getAddress().getPort());
-    Consumer<ClientOverrideConfiguration.Builder> metered =
-        configuration -> configuration.addExecutionInterceptor(S3Meter.of(telemetry));
-    blocking = Clients.of(S3Client.builder(), endpoint).overrideConfiguration(metered).build();
-    reactive = Clients.asynchronous(endpoint).overrideConfiguration(metered).build();
+    blocking = Clients.of(S3Client.builder(), endpoint).addPlugin(S3Meter.of(telemetry)).build();
+    reactive = Clients.asynchronous(endpoint).addPlugin(S3Meter.of(telemetry)).build();
   }
 
   @AfterEach

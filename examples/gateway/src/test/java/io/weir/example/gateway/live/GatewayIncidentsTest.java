@@ -160,6 +160,15 @@ class GatewayIncidentsTest {
   }
 
   @Test
+  void downloadThatTheStoreHoldsUpBlamesOnlyTheStore() {
+    trickle();
+    get(Stage.PRESENT).next();
+
+    await().atMost(1, MINUTES).until(() -> readings.sum(Metrics.PEER_OWN_WAIT) > 200_000);
+    assertThat(headlines(100_000)).containsExactly("stuck " + stage.storeAddress());
+  }
+
+  @Test
   void storeThatThrottlesIsTheOnlyCulprit() {
     stage.behaviour = request -> Stage.refuse(request, 503, "SlowDown");
     for (int i = 0; i < 3; i++) {
