@@ -28,6 +28,7 @@
     <module>exporters/micrometer</module>
     <module>exporters/log</module>
     <module>exporters/webhook</module>
+    <module>exporters/history</module>
     <module>exporters/nixl</module>
     <module>engines/spark</module>
     <module>engines/spring-boot</module>
@@ -51,6 +52,8 @@
     <!-- A module adds JVM flags for its tests here. -->
     <test.jvm.flags></test.jvm.flags>
     <test.tmpdir>${java.io.tmpdir}</test.tmpdir>
+    <!-- Keeps the history of each weir run that a test starts out of the user's home. -->
+    <test.state>${project.build.directory}/state</test.state>
     <!-- A module that is no library for others sets this to true. -->
     <unpublished>false</unpublished>
     <maven.install.skip>${unpublished}</maven.install.skip>
@@ -149,6 +152,11 @@
       <dependency>
         <groupId>io.weir</groupId>
         <artifactId>weir-webhook</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.weir</groupId>
+        <artifactId>weir-history</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>
@@ -309,6 +317,9 @@
             <systemPropertyVariables>
               <project.root>${maven.multiModuleProjectDirectory}</project.root>
             </systemPropertyVariables>
+            <environmentVariables>
+              <XDG_STATE_HOME>${test.state}</XDG_STATE_HOME>
+            </environmentVariables>
           </configuration>
         </plugin>
         <plugin>
@@ -321,6 +332,9 @@
             <systemPropertyVariables>
               <project.root>${maven.multiModuleProjectDirectory}</project.root>
             </systemPropertyVariables>
+            <environmentVariables>
+              <XDG_STATE_HOME>${test.state}</XDG_STATE_HOME>
+            </environmentVariables>
           </configuration>
         </plugin>
       </plugins>

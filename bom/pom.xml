@@ -88,6 +88,11 @@
       </dependency>
       <dependency>
         <groupId>io.weir</groupId>
+        <artifactId>weir-history</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.weir</groupId>
         <artifactId>weir-nixl-exporter</artifactId>
         <version>${project.version}</version>
       </dependency>

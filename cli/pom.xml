@@ -106,6 +106,11 @@
       <artifactId>weir-webhook</artifactId>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>io.weir</groupId>
+      <artifactId>weir-history</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>

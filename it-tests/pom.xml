@@ -91,6 +91,11 @@
     </dependency>
     <dependency>
       <groupId>io.weir</groupId>
+      <artifactId>weir-history</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.weir</groupId>
       <artifactId>weir-nixl-exporter</artifactId>
       <scope>test</scope>
     </dependency>

@@ -46,9 +46,12 @@ spec:
           args: [collect, /run/nixl, --port, "9464"]
           env:
             - {name: WEIR_JAVA_OPTS, value: -Xmx128m}
+            # To read it: kubectl exec POD -c weir -- weir doctor /var/lib/weir/history
+            - {name: WEIR_EXPORTER, value: "prometheus,history"}
+            - {name: WEIR_HISTORY_DIR, value: /var/lib/weir/history}
             # With scrapeNativeHistograms below, a peer's histogram is 1 series in place of 21.
             - {name: WEIR_PROMETHEUS_NATIVE, value: peers}
-            # If you push with --exporter otlp, this lets a stuck transfer page within a minute.
+            # If you add the otlp exporter, this lets a stuck transfer page within a minute.
             - {name: OTEL_METRIC_EXPORT_INTERVAL, value: "15000"}
           ports:
             - {name: weir, containerPort: 9464}
@@ -60,6 +63,7 @@ spec:
           securityContext: *confined
           volumeMounts:
             - {name: nixl, mountPath: /run/nixl}
+            - {name: history, mountPath: /var/lib/weir}
 
       containers:
         - name: engine
@@ -90,6 +94,9 @@ spec:
       volumes:
         # Eight tap files take 21 MiB, and those of ended ranks stay for two minutes.
         - {name: nixl, emptyDir: {medium: Memory, sizeLimit: 256Mi}}
+        # The history keeps to 64 MiB, and outlives a container's restart. To have it outlive the pod
+        # too, use a persistentVolumeClaim, which any number of pods may share.
+        - {name: history, emptyDir: {sizeLimit: 128Mi}}
         - {name: tap, emptyDir: {sizeLimit: 16Mi}}
         - {name: shm, emptyDir: {medium: Memory, sizeLimit: 16Gi}}
 ---

@@ -75,6 +75,13 @@
         <include>net.java.dev.jna:jna</include>
       </includes>
     </dependencySet>
+    <dependencySet>
+      <outputDirectory>plugins/history</outputDirectory>
+      <includes>
+        <include>io.weir:weir-wire</include>
+        <include>com.google.code.gson:gson</include>
+      </includes>
+    </dependencySet>
   </dependencySets>
 
   <!-- One set a folder: its modules and what they need at run time, less all that weir-cli brings. -->
@@ -172,6 +179,26 @@
         <dependencySets>
           <dependencySet>
             <outputDirectory>plugins/webhook</outputDirectory>
+            <useProjectArtifact>false</useProjectArtifact>
+            <useTransitiveFiltering>true</useTransitiveFiltering>
+            <excludes>
+              <exclude>io.weir:weir-cli</exclude>
+            </excludes>
+          </dependencySet>
+        </dependencySets>
+      </binaries>
+    </moduleSet>
+    <moduleSet>
+      <useAllReactorProjects>true</useAllReactorProjects>
+      <includes>
+        <include>io.weir:weir-history</include>
+      </includes>
+      <binaries>
+        <outputDirectory>plugins/history</outputDirectory>
+        <unpack>false</unpack>
+        <dependencySets>
+          <dependencySet>
+            <outputDirectory>plugins/history</outputDirectory>
             <useProjectArtifact>false</useProjectArtifact>
             <useTransitiveFiltering>true</useTransitiveFiltering>
             <excludes>

@@ -2,7 +2,7 @@
 
 A number makes that many transfers, and prints the count so far. "await=PATH" waits for a file,
 "signal=NAME" waits for a signal, and "title" sets a process title, which blanks /proc's copy of the
-environment. Any other argument is ignored.
+environment. "fail" exits with 1, and does not close the agent. Any other argument is ignored.
 """
 
 import ctypes
@@ -59,6 +59,8 @@ def main():
             signal.sigwait([signal.Signals[value]])
         elif step == "title":
             setproctitle("engine::worker")
+        elif step == "fail":
+            ctypes.CDLL(None).exit(1)
 
 
 main()

@@ -3,6 +3,7 @@ package io.weir.cli.doctor;
 import static io.weir.cli.common.TerminalText.count;
 
 import io.weir.cli.common.FindingMargin;
+import io.weir.cli.common.Messages;
 import io.weir.cli.fleet.EndpointState;
 import io.weir.cli.fleet.HealthNote;
 import io.weir.cli.fleet.Watch;
@@ -16,12 +17,17 @@ import io.weir.spi.Agent;
 import io.weir.spi.Finding;
 import io.weir.spi.Unit;
 import io.weir.wire.FindingJson;
+import io.weir.wire.history.History;
+import io.weir.wire.history.Incident;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.time.Duration;
+import java.time.ZoneId;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.Callable;
+import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
@@ -34,6 +40,7 @@ import picocli.CommandLine.Spec;
     name = "doctor",
     description = {
       "Say what is wrong with a fleet, and whose fault it is.",
+      "Given the folders of histories in place of URLs, list the incidents in them.",
       "Exits with 0 if it saw agents and found nothing, and otherwise with 3."
     })
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
@@ -61,11 +68,29 @@ public final class DoctorCommand implements Callable<Integer> {
   Format format = Format.TEXT;
 
   @Mixin WatchOptions options;
+  @Mixin HistoryOptions past;
 
   DoctorCommand() {}
 
   @Override
   public Integer call() throws IOException, InterruptedException {
+    Optional<History> history = past.read();
+    return history.isPresent() ? tell(history.get()) : examine();
+  }
+
+  private int tell(History history) {
+    var report = new HistoryReport(history, ZoneId.systemDefault());
+    if (format == Format.JSON) {
+      spec.commandLine().getOut().println(Incident.json(history.incidents()));
+      Stream.concat(report.notes().stream(), Stream.of(report.summary()))
+          .forEach(note -> Messages.print(spec.commandLine().getErr(), note));
+    } else {
+      report.lines().forEach(spec.commandLine().getOut()::println);
+    }
+    return history.incidents().isEmpty() ? ExitCode.OK : FOUND;
+  }
+
+  private int examine() throws IOException, InterruptedException {
     Duration time = WatchOptions.time("--for", watch);
     Thresholds thresholds = options.thresholds();
     List<EndpointState> sources = Watch.once(options.endpoints(), time, Watch.GRACE);

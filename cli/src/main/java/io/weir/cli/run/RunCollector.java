@@ -22,6 +22,7 @@ import java.io.PrintWriter;
 import java.net.URI;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CountDownLatch;
@@ -101,18 +102,27 @@ final class RunCollector {
 
   /** Returns false if it could not start. */
   private boolean collect(Configuration chosen) throws InterruptedException {
-    try (Collector collector = Collector.open(List.of(folder), chosen);
-        ExporterHost host = CollectCommand.export(collector, engines, chosen)) {
-      collector.start();
-      running = host;
-      CollectCommand.announce(err, List.of(folder), host);
-      host.status().exporter("prometheus").flatMap(ExporterStatus::endpoint).ifPresent(this::point);
-      awaitAgent(collector);
-      commandEnded.await();
-      if (!linger.isZero()) {
-        host.flush();
-        NANOSECONDS.sleep(Setting.nanos(linger));
+    try (Collector collector = Collector.open(List.of(folder), chosen)) {
+      ExporterHost host = CollectCommand.export(collector, engines, chosen);
+      Instant ended;
+      try (host) {
+        collector.start();
+        running = host;
+        CollectCommand.announce(err, List.of(folder), host);
+        host.status()
+            .exporter("prometheus")
+            .flatMap(ExporterStatus::endpoint)
+            .ifPresent(this::point);
+        awaitAgent(collector);
+        commandEnded.await();
+        ended = Instant.now();
+        if (!linger.isZero()) {
+          host.flush();
+          NANOSECONDS.sleep(Setting.nanos(linger));
+        }
       }
+      LastWords.of(host.snapshot(), ended, host.status().exporter("history"))
+          .forEach(line -> Messages.print(err, line));
       return true;
     } catch (IOException | IllegalStateException | SettingException e) {
       problems.warn(Messages.describe(e) + " The command runs, and the collector keeps trying.");

@@ -42,7 +42,8 @@ import picocli.CommandLine.Spec;
     description = {
       "Run a command under the tap, and export its NIXL transfers until it ends.",
       "The command takes this process's place, and no failure of the collector ends it.",
-      "The port is the first free one from " + ExportOptions.PORT + " by default."
+      "The port is the first free one from " + ExportOptions.PORT + " by default.",
+      "The default exporters are prometheus and history, which weir doctor DIR reads."
     },
     footer = "%nExample: weir run -- vllm serve ...%n")
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
@@ -145,6 +146,7 @@ public final class RunCommand implements Callable<Integer> {
     return EngineAdvice.withoutEngine(shared)
         .withoutVariable("NIXL_TELEMETRY_PROMETHEUS_PORT")
         .withoutVariable("NIXL_TELEMETRY_DOCA_PROMETHEUS_PORT")
+        .withDefault(CoreSettings.EXPORTER.name(), "prometheus,history")
         .withDefault(CoreSettings.FINDINGS_LOG.name(), "yes")
         .withDefault(ExportOptions.PORT_SETTING, ExportOptions.PORTS);
   }

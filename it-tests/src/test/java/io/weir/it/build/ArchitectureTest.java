@@ -112,6 +112,7 @@ class ArchitectureTest {
     "exporter.micrometer, io.micrometer..",
     "exporter.log, java..",
     "exporter.webhook, java..",
+    "exporter.history, java..",
     "exporter.nixl, java..",
     "engine.aws, [software.amazon.awssdk|org.reactivestreams]..",
     "engine.grpc, io.grpc..",

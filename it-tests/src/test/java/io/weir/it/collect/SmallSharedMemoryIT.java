@@ -2,13 +2,13 @@ package io.weir.it.collect;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.weir.jna.Flock;
 import io.weir.spi.Direction;
 import io.weir.spi.Metrics;
 import io.weir.testing.Child;
 import io.weir.testing.NixlWheel;
+import io.weir.testing.PrivateMount;
 import io.weir.testing.Project;
 import io.weir.testing.Scrape;
 import io.weir.testing.Tap;
@@ -29,11 +29,8 @@ import org.junit.jupiter.params.provider.CsvSource;
 /** A collector on a private file system of 64 MiB, as a container's {@code /dev/shm} is. */
 final class SmallSharedMemoryIT {
   private static final long QUARTER = 16 << 20;
-  private static final String MOUNT =
-      "unshare -rm sh -c 'mount -t tmpfs -o size=64m shm \"$0\" && echo mounted $$ && exec cat'"
-          + " \"$0\" || echo refused";
 
-  private Child mount;
+  private PrivateMount mount;
   private Child collector;
   private Path shm;
   private Path folder;
@@ -41,10 +38,8 @@ final class SmallSharedMemoryIT {
 
   @BeforeEach
   void collectOnAPrivateMount(@TempDir Path point) throws IOException {
-    mount = Child.start(Child.command("sh", "-c", MOUNT, point.toString()));
-    String pid = mount.awaitOutput("mounted (\\d+)\n|refused").group(1);
-    assumeTrue(pid != null, () -> "A private mount is not allowed here: " + mount.err());
-    shm = Path.of("/proc/" + pid + "/root" + point.toRealPath());
+    mount = PrivateMount.at(point, "size=64m");
+    shm = mount.path();
     folder = Files.createDirectory(shm.resolve("weir"));
     collector = Child.start(CollectIT.collect("--set", "collect.grace=1h", folder.toString()));
     port = CollectIT.port(collector);
@@ -55,7 +50,9 @@ final class SmallSharedMemoryIT {
     if (collector != null) {
       collector.close();
     }
-    mount.close();
+    if (mount != null) {
+      mount.close();
+    }
   }
 
   @ParameterizedTest

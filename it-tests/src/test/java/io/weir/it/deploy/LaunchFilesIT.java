@@ -11,11 +11,14 @@ import io.weir.testing.Scrape;
 import io.weir.testing.Tool;
 import io.weir.testing.Weir;
 import io.weir.testing.otlp.OtlpReceiver;
+import io.weir.wire.history.Entry.Life;
+import io.weir.wire.history.History;
 import java.io.IOException;
 import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -55,7 +58,8 @@ class LaunchFilesIT {
     assertTaps(arguments(copier), arguments(sidecar), variables(sidecar), engines);
 
     assertThat(mounts(engine)).containsAll(mounts(copier)).contains("nixl:/run/nixl");
-    assertThat(mounts(sidecar)).contains("nixl:/run/nixl");
+    assertThat(mounts(sidecar)).contains("nixl:/run/nixl", "history:/var/lib/weir");
+    assertHistoryIn("/var/lib/weir");
   }
 
   @Test
@@ -123,6 +127,7 @@ class LaunchFilesIT {
             variables(unit, "^#(.*)"));
 
     assertThat(copy).endsWith("/var/lib/" + one(unit, "^StateDirectory=(.*)"));
+    assertHistoryIn("/var/lib/" + one(unit, "^StateDirectory=(.*)"));
     assertThat(ending.status).isIn(0, Integer.valueOf(one(unit, "^SuccessExitStatus=(.*)")));
     // The figures of docs/fleet.md, for classic histograms.
     Scrape decode = ending.scrape.filter(s -> has(s.labels(), Labels.AGENT_NAME, "decode-0"));
@@ -152,6 +157,12 @@ class LaunchFilesIT {
               assertThat(Integer.valueOf(parts[1]))
                   .isGreaterThanOrEqualTo(firstOnNode24.get(parts[0]));
             });
+  }
+
+  private void assertHistoryIn(String volume) throws IOException {
+    History history = History.read(List.of(Path.of(local(volume), "history")), Instant.EPOCH);
+
+    assertThat(history.lives()).map(Life::agent).contains("decode-0", "prefill-0");
   }
 
   private record Ending(Scrape scrape, int status) {}

@@ -70,7 +70,7 @@ class ArchiveIT {
       assertThat(exporters.out())
           .contains("prometheus_mp", "buffer")
           .contains(
-              Stream.of("prometheus", "otlp", "doca", "log", "webhook")
+              Stream.of("prometheus", "otlp", "doca", "log", "webhook", "history")
                   .map(plugin -> home.getFileName() + "/plugins/" + plugin)
                   .toList());
     }

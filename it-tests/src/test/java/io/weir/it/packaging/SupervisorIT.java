@@ -134,6 +134,31 @@ class SupervisorIT {
   }
 
   @Test
+  void historyIsKeptByDefaultAndOnlyAnEngineThatFailsGetsLastLines() throws Exception {
+    Path history = folder.resolve("weir");
+    for (String ending : List.of("", "fail")) {
+      ProcessBuilder command = run("exec $ENGINE 5 " + ending);
+      command.command().removeIf(word -> word.startsWith("--exporter"));
+      command.environment().put("XDG_STATE_HOME", "" + folder);
+      try (Child weir = Child.start(command)) {
+        assertThat(weir.awaitExit()).isEqualTo(ending.isEmpty() ? 0 : 1);
+        awaitEnd(weir);
+
+        assertThat(weir.err())
+            .endsWith(
+                ending.isEmpty()
+                    ? "and history at " + history.toUri() + "\n"
+                    : "exited with an error, with 0 transfers open.\nweir: For the history, run: weir doctor "
+                        + history
+                        + "\n");
+      }
+    }
+
+    assertThat(Shell.run(Weir.command("doctor", "" + history)))
+        .contains("exited with an error", "No incident", "It saw 10 transfers.");
+  }
+
+  @Test
   void runInsideARunHasAFolderOfItsOwn() throws Exception {
     ProcessBuilder command = run("exec $ENGINE 5");
     command.command().addAll(0, Weir.command("run", "--exporter=nop", "--").command());

@@ -76,6 +76,7 @@ final class VllmFleet implements AutoCloseable {
     ProcessBuilder command = Weir.command(Project.file("examples/vllm/run"), weir);
     command.command().addAll(List.of(options));
     command.environment().put("TMPDIR", folder.toString());
+    command.environment().put("XDG_STATE_HOME", folder.toString());
     return command;
   }
 

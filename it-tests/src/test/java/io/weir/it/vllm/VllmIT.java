@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.weir.it.vllm.VllmFleet.Answer;
 import io.weir.it.vllm.VllmFleet.Engine;
+import io.weir.spi.Agent;
 import io.weir.spi.Metrics;
 import io.weir.testing.Child;
 import io.weir.testing.Doctor;
@@ -15,6 +16,9 @@ import io.weir.testing.Scrape;
 import io.weir.testing.Tool;
 import io.weir.testing.Weir;
 import io.weir.testing.otlp.OtlpReceiver;
+import io.weir.wire.history.History;
+import io.weir.wire.history.HistoryFolder;
+import io.weir.wire.history.Incident;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.URI;
@@ -24,6 +28,7 @@ import java.net.http.HttpResponse;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -56,6 +61,11 @@ class VllmIT {
   @AutoClose private VllmFleet fleet;
   @AutoClose private OtelCollector collector;
   @AutoClose private OtlpReceiver backend;
+
+  /** What the history must tell once everything has exited. */
+  private record Death(String worker, long pid, Instant killed, List<Answer> hurt) {}
+
+  private Death death;
 
   @BeforeAll
   void start() throws IOException {
@@ -238,7 +248,19 @@ class VllmIT {
     String culprit = agentName(prefill);
     String host = Scrape.fetch(prefill.weir()).labelValues("hostname").iterator().next();
 
-    fleet.tell("hold 2", "kill prefill", "release");
+    Instant stopped = Instant.now();
+    fleet.tell("hold 2", "pause prefill", "release");
+    eventually()
+        .until(
+            () ->
+                History.read(List.of(history()), stopped).incidents().stream()
+                    .flatMap(incident -> incident.sightings().stream())
+                    .filter(seen -> seen.began().isAfter(stopped))
+                    .map(seen -> seen.finding().kind().label())
+                    .toList()
+                    .containsAll(List.of("stopped", "stuck")));
+    Instant killed = Instant.now();
+    fleet.tell("kill prefill");
 
     eventually().until(() -> !fleet.prefill().running());
     assertThat(prefill.pids().values()).allMatch(pid -> ProcessHandle.of(pid).isEmpty());
@@ -247,7 +269,11 @@ class VllmIT {
         .singleElement()
         .asString()
         .contains(culprit, host, "pid " + prefill.pid("worker"), "VLLM::Worker");
-    assertThat(fleet.answers()).map(Answer::status).containsExactly(500, 500);
+    assertThat(log(prefill))
+        .contains("weir: At the end, DIED stood: " + culprit)
+        .contains("weir: For the history, run: weir doctor " + history() + "\n");
+    death = new Death(culprit, prefill.pid("worker"), killed, fleet.answers());
+    assertThat(death.hurt()).map(Answer::status).containsExactly(500, 500);
     assertThat(fleet.send(1)).map(Answer::status).containsExactly(502);
     assertThat(fleet.decode().running()).isTrue();
     String[] decode = {fleet.decode().weir().toString()};
@@ -271,9 +297,39 @@ class VllmIT {
     assertThat(Path.of(decode.taps())).doesNotExist();
   }
 
-  /** The last two tests share a second fleet, which has its tracing on. */
   @Test
   @Order(13)
+  void afterEverythingHasExitedTheHistoryNamesTheWorkerTheTimesAndTheRequests() throws Exception {
+    String since = "--since=" + death.killed();
+    List<Finding> incidents = Doctor.findings(history().toString(), since);
+
+    assertThat(incidents).map(Finding::headline).containsOnlyOnce("died " + death.worker());
+    assertThat(incidents).filteredOn(it -> it.culprit().equals(death.worker())).hasSize(1);
+    Incident incident =
+        History.read(List.of(history()), death.killed()).incidents().stream()
+            .filter(it -> it.finding().culprit().equals(death.worker()))
+            .findFirst()
+            .orElseThrow();
+    assertThat(incident.began()).isBefore(death.killed());
+    assertThat(incident.sightings().get(0).began()).isAfter(death.killed());
+    assertThat(incident.ended()).isEmpty();
+    assertThat(incident.snapshot().orElseThrow().agents()).filteredOn(Agent::isEngine).hasSize(2);
+    try (Child doctor = Child.start(Weir.command("doctor", history().toString(), since))) {
+      assertThat(doctor.awaitExit()).isEqualTo(3);
+      System.out.println(doctor.out());
+      assertThat(doctor.out())
+          .contains("pid " + death.pid(), "VLLM::Worker", "is stopped.", "was killed or crashed")
+          .contains("It began at ", "with no end on record")
+          .contains(death.hurt().stream().map(it -> "cmpl-" + it.id()).toList());
+    }
+    assertThat(HistoryFolder.files(history(), HistoryFolder.LOG))
+        .hasSize(2)
+        .allSatisfy(log -> assertThat(read(log)).doesNotContain(KEY));
+  }
+
+  /** The last two tests share a second fleet, which has its tracing on. */
+  @Test
+  @Order(14)
   void manualsQueryJoinsARequestsSpansToItsTransfers() throws IOException {
     fleet.close();
     Path traces = Files.createDirectory(folder.resolve("traces"));
@@ -303,7 +359,7 @@ class VllmIT {
 
   /** Kubernetes signals an engine's first process, and systemd all of them at once. */
   @Test
-  @Order(14)
+  @Order(15)
   void enginesThatAreToldToStopLogNoFinding() throws IOException {
     Engine prefill = fleet.prefill();
     Engine decode = fleet.decode();
@@ -333,6 +389,11 @@ class VllmIT {
       assertThat(jq.process().onExit().join().exitValue()).as("%s", jq).isZero();
       return jq.out().lines().toList();
     }
+  }
+
+  /** Both engines keep theirs here, by default. */
+  private static Path history() {
+    return folder.resolve("weir");
   }
 
   private String[] both() {

@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Joins the sightings that have one cause. Each host judged alone, so one saw a worker stop while
@@ -30,6 +31,7 @@ final class Causes {
   private static final class Group {
     final List<Sighting> direct = new ArrayList<>();
     final List<Sighting> following = new ArrayList<>();
+    @Nullable String home; // The culprit's host, if that is among the witnesses.
 
     Sighting first() {
       return direct.get(0);
@@ -41,8 +43,7 @@ final class Causes {
 
     /** Agents on two hosts may have one name. */
     boolean isOfAnotherHost(Sighting next) {
-      return next.local()
-          && direct.stream().anyMatch(it -> it.local() && !it.host().equals(next.host()));
+      return next.local() && home != null && !home.equals(next.host());
     }
 
     /** The culprit's own host knows its process, and whether that was stopped or has died. */
@@ -112,6 +113,7 @@ final class Causes {
         groups.add(group);
       }
       group.direct.add(next);
+      group.home = next.local() ? next.host() : group.home;
       members.add(new Member(next, group));
     }
     return groups;
@@ -136,7 +138,7 @@ final class Causes {
       return false;
     }
     String accused = complaint.finding().culprit();
-    return group.direct.stream().noneMatch(Sighting::local)
+    return group.home == null
         && (first.finding().kind() == Kind.STUCK
             || group.direct.stream().flatMap(Causes::victims).anyMatch(accused::equals));
   }

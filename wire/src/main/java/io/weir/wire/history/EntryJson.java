@@ -6,6 +6,7 @@ import com.google.gson.FieldNamingPolicy;
 import com.google.gson.Gson;
 import com.google.gson.GsonBuilder;
 import com.google.gson.TypeAdapter;
+import com.google.gson.reflect.TypeToken;
 import com.google.gson.stream.JsonReader;
 import com.google.gson.stream.JsonWriter;
 import io.weir.spi.Finding;
@@ -49,7 +50,7 @@ public final class EntryJson {
                   (Finding.Kind kind, JsonWriter json) -> json.value(kind.label()),
                   json -> Finding.Kind.valueOf(json.nextString().toUpperCase(Locale.ROOT))))
           .registerTypeAdapter(
-              List.class,
+              TypeToken.getParameterized(List.class, ListedTransfer.class).getType(),
               EntryJson.<List<ListedTransfer>>adapter(TransferJson::write, TransferJson::read))
           .create();
 

@@ -70,7 +70,7 @@ public record Incident(List<Sighting> sightings) {
 
   /** Returns the hosts that saw it. */
   public List<String> hosts() {
-    return sightings.stream().map(Sighting::host).distinct().toList();
+    return sightings.stream().map(Sighting::host).filter(it -> !it.isEmpty()).distinct().toList();
   }
 
   /** Returns the transfers behind it, each as it was last seen. */
@@ -127,7 +127,7 @@ public record Incident(List<Sighting> sightings) {
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
-    return "%s,\"began\":%s,\"ended\":%s,\"last_seen\":%s,\"id\":\"%s\",\"hosts\":[%s],\"transfers\":%s"
+    return "%s,\"began\":%s,\"ended\":%s,\"last_seen\":%s,\"id\":\"%s\",\"hosts\":[%s],\"seen\":[%s],\"transfers\":%s"
         .formatted(
             FindingJson.fields(finding()),
             quote(began()),
@@ -135,7 +135,17 @@ public record Incident(List<Sighting> sightings) {
             quote(lastSeen()),
             id(),
             hosts().stream().map(Text::quote).collect(joining(",")),
+            sightings.stream().map(Incident::object).collect(joining(",")),
             transfers);
+  }
+
+  private static String object(Sighting it) {
+    return "{%s,\"host\":%s,\"began\":%s,\"ended\":%s}"
+        .formatted(
+            FindingJson.fields(it.finding()),
+            Text.quote(it.host()),
+            quote(it.began()),
+            it.open() ? "null" : quote(it.lastSeen()));
   }
 
   private static String quote(Instant time) {

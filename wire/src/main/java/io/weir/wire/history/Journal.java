@@ -23,7 +23,7 @@ final class Journal {
   private record Standing(Began began, Path log, List<ListedTransfer> transfers) {}
 
   /** A writer has a pulse each minute. */
-  static final Duration LONGEST_SILENCE = Duration.ofMinutes(3);
+  private static final Duration LONGEST_SILENCE = Duration.ofMinutes(3);
 
   final String host;
   final Instant started;
@@ -80,7 +80,7 @@ final class Journal {
         open,
         List.copyOf(finding.transfers()),
         Optional.of(it.snapshot())
-            .filter(History.SNAPSHOT_NAME.asMatchPredicate())
+            .filter(HistoryFolder.SNAPSHOT.asMatchPredicate())
             .map(finding.log()::resolveSibling));
   }
 
@@ -96,12 +96,15 @@ final class Journal {
       before = pulse.time();
     }
     Optional<Pulse> close = pulses.stream().filter(Pulse::last).findFirst();
+    if (close.isPresent() && close.get().agents() == 0) {
+      return gaps;
+    }
     Optional<Instant> resumed =
         all.stream()
-            .filter(it -> it.host.equals(host) && it.started.isAfter(lastSeen))
+            .filter(it -> it.started.isAfter(lastSeen) && it.host.equals(host))
             .map(it -> it.started)
             .min(Instant::compareTo);
-    if (close.map(it -> it.agents() > 0).orElse(true) && isLong(lastSeen, resumed.orElse(now))) {
+    if (isLong(lastSeen, resumed.orElse(now))) {
       String why =
           close.isPresent()
               ? "Its writer closed while agents ran on."
@@ -116,7 +119,7 @@ final class Journal {
   }
 
   private Sighting gap(Instant from, Optional<Instant> to, String why) {
-    return History.blind(
+    return Sighting.blind(
         host,
         "The history of %s %s. %s"
             .formatted(Text.printable(host), to.isPresent() ? "has a gap" : "breaks off", why),

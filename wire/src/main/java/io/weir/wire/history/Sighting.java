@@ -12,6 +12,7 @@ import java.util.Optional;
  *
  * @param finding as it stood when it began
  * @param local whether the culprit is on the writer's host, and not a peer known only by name
+ * @param host the writer's, or empty if the reader found that it could not see
  * @param lastSeen when it ended, or else when its writer last wrote
  * @param open whether it still stood then
  * @param snapshot the file that has, or had, the snapshot from when it began
@@ -27,6 +28,23 @@ public record Sighting(
     boolean open,
     List<ListedTransfer> transfers,
     Optional<Path> snapshot) {
+
+  /** Returns the reader's own finding that some time, or a whole folder, is unknown. */
+  static Sighting blind(
+      String culprit, String evidence, String advice, Instant from, Optional<Instant> to) {
+    var finding = new Finding(Finding.Kind.BLIND, culprit, evidence, advice);
+    return new Sighting(
+        finding,
+        finding,
+        /* local= */ true,
+        /* host= */ "",
+        from,
+        from,
+        to.orElse(from),
+        to.isEmpty(),
+        List.of(),
+        Optional.empty());
+  }
 
   Sighting withoutTransferIds() {
     List<ListedTransfer> nameless = transfers.stream().map(ListedTransfer::withoutId).toList();
@@ -45,6 +63,6 @@ public record Sighting(
 
   /** Returns whether a later writer on the same host took up what this one left open. */
   boolean isContinuedBy(Sighting later) {
-    return later.host.equals(host) && later.writerStarted.isAfter(lastSeen);
+    return !host.isEmpty() && later.host.equals(host) && later.writerStarted.isAfter(lastSeen);
   }
 }

@@ -1,0 +1,153 @@
+package io.weir.cli.doctor;
+
+import static io.weir.cli.common.TerminalText.count;
+import static java.util.Comparator.comparing;
+import static java.util.stream.Collectors.joining;
+
+import io.weir.cli.common.FindingMargin;
+import io.weir.cli.common.TransferNames;
+import io.weir.spi.Finding;
+import io.weir.spi.Text;
+import io.weir.spi.Unit;
+import io.weir.wire.history.Entry.Life;
+import io.weir.wire.history.Entry.Pulse;
+import io.weir.wire.history.History;
+import io.weir.wire.history.Incident;
+import io.weir.wire.history.Sighting;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.ZoneId;
+import java.time.format.DateTimeFormatter;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.stream.Stream;
+
+/** Tells a history in sentences, with times in one zone. */
+record HistoryReport(History history, ZoneId zone) {
+  private static final DateTimeFormatter FULL =
+      DateTimeFormatter.ofPattern("uuuu-MM-dd HH:mm:ssXXX", Locale.ROOT);
+  private static final DateTimeFormatter OF_DAY =
+      DateTimeFormatter.ofPattern("HH:mm:ss", Locale.ROOT);
+
+  /** An agent's end this near to an incident is part of its story. */
+  private static final Duration NEAR = Duration.ofMinutes(1);
+
+  private static final int MOST_HOSTS = 5;
+
+  private record Step(Instant time, String sentence) {}
+
+  List<String> lines() {
+    List<String> lines = new ArrayList<>();
+    for (Incident incident : history.incidents()) {
+      Finding finding = incident.finding();
+      lines.add(FindingMargin.of(finding.kind().title()) + finding.evidence());
+      List<String> rest = new ArrayList<>();
+      rest.add(times(incident));
+      steps(incident).forEach(it -> rest.add(format(OF_DAY, it.time()) + " " + it.sentence()));
+      if (!incident.transfers().isEmpty()) {
+        rest.add("It hurt " + TransferNames.of(incident.transfers()) + ".");
+      }
+      rest.add(finding.advice());
+      rest.forEach(line -> lines.add(FindingMargin.of("") + line));
+    }
+    notes().forEach(note -> lines.add(FindingMargin.of(FindingMargin.NOTE) + note));
+    lines.add(summary());
+    return lines;
+  }
+
+  private String times(Incident incident) {
+    String began = format(FULL, incident.began());
+    if (incident.hosts().isEmpty()) {
+      return "That is from "
+          + began
+          + incident.ended().map(it -> " to " + format(FULL, it)).orElse(" on")
+          + ".";
+    }
+    long seconds = Duration.between(incident.began(), incident.lastSeen()).toSeconds();
+    return "It began at %s, and %s %s later, at %s%s. Seen by %s."
+        .formatted(
+            began,
+            incident.ended().isPresent() ? "ended" : "was still open",
+            Unit.SECONDS.format((double) seconds),
+            format(FULL, incident.lastSeen()),
+            incident.ended().isPresent() ? "" : ", with no end on record",
+            names(incident.hosts()));
+  }
+
+  /** Returns the other findings of the same cause, each once, and the end of its culprit. */
+  private List<Step> steps(Incident incident) {
+    var told = new HashSet<List<Object>>();
+    List<Sighting> distinct =
+        incident.sightings().stream()
+            .filter(it -> told.add(List.of(it.finding().kind(), it.finding().culprit())))
+            .toList();
+    Sighting first = distinct.get(0);
+    Stream<Step> findings =
+        distinct.stream()
+            .map(
+                it ->
+                    new Step(
+                        it.began(),
+                        it.finding().kind().title()
+                            + (it.equals(first) ? ", as above." : ": " + it.finding().evidence())));
+    Stream<Step> ends =
+        history.lives().stream()
+            .filter(it -> !it.isStart() && isOf(incident, it))
+            .map(it -> new Step(it.time(), it.describe() + "."));
+    List<Step> steps = Stream.concat(findings, ends).sorted(comparing(Step::time)).toList();
+    return steps.size() > 1 ? steps : List.of();
+  }
+
+  /** The rules cannot tell a whole engine that crashed from one that was told to stop. */
+  List<String> notes() {
+    Stream<String> lastAbruptEnd =
+        history.lives().stream()
+            .filter(it -> it.event().equals("failed") || it.event().equals("killed"))
+            .reduce((earlier, later) -> later)
+            .filter(end -> history.incidents().stream().noneMatch(it -> isOf(it, end)))
+            .map(
+                it ->
+                    "At %s, %s. Its engine may have been told to stop."
+                        .formatted(format(FULL, it.time()), it.describe()))
+            .stream();
+    return Stream.concat(history.notes().stream(), lastAbruptEnd).toList();
+  }
+
+  private static boolean isOf(Incident incident, Life end) {
+    return end.agent().equals(incident.finding().culprit())
+        && end.time().plus(NEAR).isAfter(incident.began())
+        && end.time().minus(NEAR).isBefore(incident.lastSeen());
+  }
+
+  /** An all-clear says how much it rests on. */
+  String summary() {
+    List<Pulse> pulses = history.pulses();
+    int incidents = history.incidents().size();
+    if (history.hosts().isEmpty() || pulses.isEmpty()) {
+      return (incidents == 0 ? "No incident" : count(incidents, "incident")) + " on record.";
+    }
+    return "%s in the history of %s, from %s to %s.%s"
+        .formatted(
+            incidents == 0 ? "No incident" : count(incidents, "incident"),
+            names(history.hosts()),
+            format(FULL, pulses.get(0).time()),
+            format(FULL, pulses.get(pulses.size() - 1).time()),
+            incidents == 0
+                ? " It saw "
+                    + count(pulses.stream().mapToLong(Pulse::transfers).sum(), "transfer")
+                    + "."
+                : "");
+  }
+
+  private static String names(List<String> hosts) {
+    return hosts.size() > MOST_HOSTS
+        ? count(hosts.size(), "host")
+        : hosts.stream().map(Text::printable).collect(joining(", "));
+  }
+
+  private String format(DateTimeFormatter form, Instant time) {
+    return form.format(time.atZone(zone));
+  }
+}

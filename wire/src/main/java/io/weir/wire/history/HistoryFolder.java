@@ -1,0 +1,68 @@
+package io.weir.wire.history;
+
+import io.weir.spi.Setting;
+import io.weir.spi.Settings;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** Where a history is, and which of the files there belong to it. */
+public final class HistoryFolder {
+  public static final Setting<Optional<Path>> SETTING =
+      Setting.path(
+          "history.dir",
+          "The folder of the history. By default it is $XDG_STATE_HOME/weir, or else"
+              + " ~/.local/state/weir.");
+
+  /** A writer's start, a random part, and the file's number among that writer's. */
+  private static final String NAME = "\\d{8}T\\d{6}Z-[0-9a-f]{8}-\\d{9}";
+
+  public static final Pattern LOG = Pattern.compile(NAME + "\\.jsonl");
+  public static final Pattern SNAPSHOT = Pattern.compile(NAME + "\\.json\\.gz");
+
+  private HistoryFolder() {}
+
+  /** Returns the folder that the settings name, or else the user's own. */
+  public static Path of(Settings settings) throws IOException {
+    Map<String, String> variables = settings.environment();
+    String home = variables.getOrDefault("HOME", System.getProperty("user.home"));
+    Stream<Path> defaults =
+        Stream.of(
+            Path.of(variables.getOrDefault("XDG_STATE_HOME", ""), "weir"),
+            Path.of(home, ".local", "state", "weir"));
+    return settings
+        .require(SETTING)
+        .map(Path::toAbsolutePath)
+        .or(() -> defaults.filter(Path::isAbsolute).findFirst())
+        .orElseThrow(() -> new IOException("This user has no home. Set history.dir to a folder."));
+  }
+
+  /** Returns the regular files in a folder that have such a name, in the order of their names. */
+  public static List<Path> files(Path folder, Pattern name) throws IOException {
+    return list(folder).stream()
+        .filter(it -> name.matcher(String.valueOf(it.getFileName())).matches())
+        .filter(Files::isRegularFile)
+        .toList();
+  }
+
+  /** Returns a folder and those directly in it, where the copies from several hosts may be. */
+  static List<Path> withChildren(Path folder) throws IOException {
+    Stream<Path> children =
+        list(folder).stream().filter(it -> Files.isDirectory(it) && !it.endsWith("lost+found"));
+    return Stream.concat(Stream.of(folder), children).toList();
+  }
+
+  private static List<Path> list(Path folder) throws IOException {
+    try (Stream<Path> all = Files.list(folder)) {
+      return all.sorted().toList();
+    } catch (UncheckedIOException e) {
+      throw e.getCause();
+    }
+  }
+}
