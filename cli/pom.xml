@@ -137,6 +137,53 @@
         </executions>
       </plugin>
       <plugin>
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>license-maven-plugin</artifactId>
+        <!-- Later ones need a newer Maven than 3.8. -->
+        <version>2.7.1</version>
+        <executions>
+          <execution>
+            <phase>prepare-package</phase>
+            <goals>
+              <goal>add-third-party</goal>
+            </goals>
+            <configuration>
+              <!-- The plugins are in the scope of the tests, so the tests' own libraries go by name. -->
+              <excludedArtifacts>junit-jupiter|assertj-core|awaitility|weir-test-support</excludedArtifacts>
+              <excludeTransitiveDependencies>true</excludeTransitiveDependencies>
+              <excludedScopes>provided</excludedScopes>
+              <fileTemplate>${project.basedir}/src/notices/libraries.ftl</fileTemplate>
+              <outputDirectory>${project.build.directory}/weir/notices</outputDirectory>
+              <thirdPartyFilename>libraries.txt</thirdPartyFilename>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <!-- An application that has only the core finds JNA in plugins/, through these links. -->
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>exec-maven-plugin</artifactId>
+        <version>3.6.3</version>
+        <executions>
+          <execution>
+            <phase>prepare-package</phase>
+            <goals>
+              <goal>exec</goal>
+            </goals>
+            <configuration>
+              <executable>sh</executable>
+              <arguments>
+                <argument>-ec</argument>
+                <argument>for folder; do mkdir -p "$folder"; ln -s "../../lib/$0" "$folder"; done</argument>
+                <argument>jna-${jna.version}.jar</argument>
+                <argument>target/weir/plugins/doca</argument>
+                <argument>target/weir/plugins/prometheus</argument>
+              </arguments>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
         <artifactId>maven-assembly-plugin</artifactId>
         <version>3.8.0</version>
         <configuration>

@@ -51,6 +51,19 @@
         </includes>
       </unpackOptions>
     </dependencySet>
+    <!-- Few of the libraries under the Apache License carry its text, as JNA does. -->
+    <dependencySet>
+      <outputDirectory>notices</outputDirectory>
+      <includes>
+        <include>net.java.dev.jna:jna</include>
+      </includes>
+      <unpack>true</unpack>
+      <unpackOptions>
+        <includes>
+          <include>META-INF/AL2.0</include>
+        </includes>
+      </unpackOptions>
+    </dependencySet>
     <!-- The command has these in lib/, but an application that uses plugins/ has only the core. -->
     <dependencySet>
       <outputDirectory>plugins/prometheus</outputDirectory>
@@ -59,7 +72,6 @@
         <include>io.weir:weir-wire</include>
         <include>com.google.code.gson:gson</include>
         <include>io.weir:weir-native</include>
-        <include>net.java.dev.jna:jna</include>
       </includes>
     </dependencySet>
     <dependencySet>
@@ -72,7 +84,6 @@
       <outputDirectory>plugins/doca</outputDirectory>
       <includes>
         <include>io.weir:weir-native</include>
-        <include>net.java.dev.jna:jna</include>
       </includes>
     </dependencySet>
     <dependencySet>

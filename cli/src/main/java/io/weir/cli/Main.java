@@ -103,6 +103,7 @@ public final class Main {
           }
         };
     Messages.sendTo(err);
+    HeapTrimmer.startIfAsked();
     System.exit(run(out, err, args));
   }
 

@@ -4,11 +4,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.gson.Gson;
+import io.weir.it.Packages;
 import io.weir.testing.Child;
 import io.weir.testing.Project;
 import io.weir.testing.Scrape;
 import io.weir.testing.Tap;
-import io.weir.testing.Weir;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.URI;
@@ -70,10 +70,11 @@ final class VllmFleet implements AutoCloseable {
     this.child = child;
   }
 
-  /** Returns the example's command, on the distribution and with its files in this folder. */
-  static ProcessBuilder command(Path folder, String... options) {
-    String weir = "--weir=" + Weir.home().resolve("bin/weir");
-    ProcessBuilder command = Weir.command(Project.file("examples/vllm/run"), weir);
+  /** Returns the example's command, on the installed wheel and with its files in this folder. */
+  static ProcessBuilder command(Path folder, String... options) throws IOException {
+    String weir = "--weir=" + Packages.installedWeir();
+    ProcessBuilder command =
+        Packages.withoutJava(Child.command(Project.file("examples/vllm/run").toString(), weir));
     command.command().addAll(List.of(options));
     command.environment().put("TMPDIR", folder.toString());
     command.environment().put("XDG_STATE_HOME", folder.toString());

@@ -127,7 +127,7 @@ class VllmInstallationIT {
     Files.setPosixFilePermissions(script, PosixFilePermissions.fromString("rwx------"));
   }
 
-  private ProcessBuilder command(String... options) {
+  private ProcessBuilder command(String... options) throws IOException {
     ProcessBuilder command = VllmFleet.command(folder, options);
     command.environment().put("FOLDER", folder.toString());
     command.environment().put("XDG_CACHE_HOME", folder.resolve("cache").toString());
