@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.joining;
 
 import io.weir.cli.common.Messages;
 import java.io.IOException;
+import java.nio.file.AccessDeniedException;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -49,10 +50,8 @@ public final class TapCommand implements Callable<Integer> {
     }
     List<Path> files = files(transports);
     if (folder != null) {
-      Path target = create(folder.toAbsolutePath());
-      for (Path file : files(/* transports= */ true)) {
-        copy(file, target);
-      }
+      Path target = folder.toAbsolutePath();
+      copyAllTo(target);
       files = files.stream().map(file -> target.resolve(file.getFileName())).toList();
     }
     if (files.get(0).toString().matches("(?s).*[ :].*")) {
@@ -86,9 +85,19 @@ public final class TapCommand implements Callable<Integer> {
     return files(transports).stream().filter(not(Files::exists)).findFirst().map(it -> it + advice);
   }
 
-  private static Path create(Path folder) throws IOException {
+  private static void copyAllTo(Path folder) throws IOException {
     try {
-      return Files.createDirectories(folder);
+      Files.createDirectories(folder);
+      for (Path file : files(/* transports= */ true)) {
+        copy(file, folder);
+      }
+    } catch (AccessDeniedException e) {
+      throw new IOException(
+          "Cannot copy the tap to "
+              + folder
+              + ": permission denied. Run this as the folder's owner (in a"
+              + " container, with --user or runAsUser), or give --copy-to a folder of your own.",
+          e);
     } catch (FileAlreadyExistsException e) {
       throw new IOException(e.getFile() + " is not a folder. Give --copy-to a folder.", e);
     }

@@ -7,6 +7,7 @@ import io.weir.testing.DocaDouble;
 import io.weir.testing.MavenRepository;
 import io.weir.testing.Project;
 import io.weir.testing.Tap;
+import io.weir.testing.Tool;
 import io.weir.testing.Weir;
 import io.weir.testing.otlp.OtlpReceiver;
 import java.io.IOException;
@@ -88,6 +89,32 @@ class ArchiveIT {
   }
 
   @Test
+  void noticesNameEveryLibraryAndNoOther() throws IOException {
+    String notices = Files.readString(home.resolve("notices/libraries.txt"));
+    Stream<String> named =
+        Pattern.compile("(?m)^[\\w.]+:(\\S+):(\\S+)$")
+            .matcher(notices)
+            .results()
+            .map(library -> library.group(1) + "-" + library.group(2) + ".jar");
+
+    assertThat(Stream.concat(jars("lib").stream(), jars("plugins").stream()))
+        .filteredOn(file -> file.endsWith(".jar") && !file.startsWith("weir-"))
+        .hasSameElementsAs(named.toList());
+    assertThat(notices).doesNotContain("Unknown license");
+    assertThat(home.resolve("notices/META-INF/AL2.0")).content().contains("Apache License");
+  }
+
+  @Test
+  void jnaIsShippedOnce() throws IOException {
+    try (Stream<Path> files = Files.walk(home)) {
+      assertThat(files.filter(file -> file.getFileName().toString().startsWith("jna-")))
+          .allMatch(Files::exists)
+          .filteredOn(file -> !Files.isSymbolicLink(file))
+          .hasSize(1);
+    }
+  }
+
+  @Test
   void pluginsRunInAnApplicationThatHasOnlyTheCore(@TempDir Path work) throws Exception {
     String version = MavenRepository.version();
     String classPath =
@@ -148,6 +175,22 @@ class ArchiveIT {
         .isEqualTo(PosixFilePermissions.fromString("r-xr-xr-x"));
     assertThat(home.resolve("lib/weir-run")).isExecutable();
     assertThat(home.resolve("examples/vllm/run")).isExecutable();
+  }
+
+  @Test
+  void copyOfTheTapToAFolderOfAnotherUserSaysWhatToDo(@TempDir Path theirs) throws Exception {
+    Tap.library();
+    Files.setPosixFilePermissions(theirs, PosixFilePermissions.fromString("r-xr-xr-x"));
+    ProcessBuilder command = Weir.command(weir, "tap", "--copy-to", theirs.toString());
+    if (Files.isWritable(theirs)) {
+      String setpriv = Tool.SETPRIV.require().toString();
+      command
+          .command()
+          .addAll(0, List.of(setpriv, "--bounding-set=-dac_override", "--inh-caps=-dac_override"));
+    }
+
+    assertThat(Shell.refusal(command))
+        .contains("Cannot copy the tap to " + theirs + ":", "folder's owner", "--user");
   }
 
   @Test
