@@ -20,7 +20,14 @@ final class Sidecar implements AutoCloseable {
   private final URI url;
 
   Sidecar(Path folder, String... options) throws IOException {
-    ProcessBuilder command = Weir.command("collect", "--local", "--port", "0", folder.toString());
+    this(Weir.home(), folder, options);
+  }
+
+  /** Starts that of another distribution. */
+  Sidecar(Path home, Path folder, String... options) throws IOException {
+    ProcessBuilder command =
+        Weir.command(
+            home.resolve("bin/weir"), "collect", "--local", "--port", "0", folder.toString());
     command.command().addAll(List.of(options));
     command.environment().put(FLAGS, System.getenv().getOrDefault(FLAGS, ""));
     child = Child.start(command);
