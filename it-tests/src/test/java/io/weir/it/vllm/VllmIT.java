@@ -3,6 +3,7 @@ package io.weir.it.vllm;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.weir.it.Packages;
 import io.weir.it.vllm.VllmFleet.Answer;
 import io.weir.it.vllm.VllmFleet.Engine;
 import io.weir.spi.Agent;
@@ -14,7 +15,6 @@ import io.weir.testing.Manual;
 import io.weir.testing.OtelCollector;
 import io.weir.testing.Scrape;
 import io.weir.testing.Tool;
-import io.weir.testing.Weir;
 import io.weir.testing.otlp.OtlpReceiver;
 import io.weir.wire.history.History;
 import io.weir.wire.history.HistoryFolder;
@@ -314,7 +314,7 @@ class VllmIT {
     assertThat(incident.sightings().get(0).began()).isAfter(death.killed());
     assertThat(incident.ended()).isEmpty();
     assertThat(incident.snapshot().orElseThrow().agents()).filteredOn(Agent::isEngine).hasSize(2);
-    try (Child doctor = Child.start(Weir.command("doctor", history().toString(), since))) {
+    try (Child doctor = Child.start(Packages.weir("doctor", history().toString(), since))) {
       assertThat(doctor.awaitExit()).isEqualTo(3);
       System.out.println(doctor.out());
       assertThat(doctor.out())
@@ -473,7 +473,7 @@ class VllmIT {
   }
 
   private static String weir(String... arguments) throws IOException, InterruptedException {
-    try (Child command = Child.start(Weir.command(arguments))) {
+    try (Child command = Child.start(Packages.weir(arguments))) {
       assertThat(command.awaitExit()).as("%s", command).isZero();
       return command.toString();
     }
