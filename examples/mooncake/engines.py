@@ -106,9 +106,9 @@ class Sender(threading.Thread):
         self._began = time.monotonic()
 
     def _write(self, blocks: list[int]) -> Any:
-        return self._prefill.mooncake.batch_transfer_sync_write(
-            self._decode.name,
-            [self._prefill.address + block * BLOCK_BYTES for block in blocks],
-            [self._decode.address + block * BLOCK_BYTES for block in blocks],
-            [BLOCK_BYTES] * len(blocks),
-        )
+        mooncake, peer = self._prefill.mooncake, self._decode.name
+        ours = [self._prefill.address + block * BLOCK_BYTES for block in blocks]
+        theirs = [self._decode.address + block * BLOCK_BYTES for block in blocks]
+        if len(blocks) == 1:
+            return mooncake.transfer_sync_write(peer, ours[0], theirs[0], BLOCK_BYTES)
+        return mooncake.batch_transfer_sync_write(peer, ours, theirs, [BLOCK_BYTES] * len(blocks))

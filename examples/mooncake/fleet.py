@@ -41,7 +41,7 @@ class Fleet(BasicFleet):
         self._sync()
 
     def blocks(self, decode: str, count: int) -> None:
-        """Makes each write to it a batch of this many blocks of 16 KiB, not 8."""
+        """Makes each write to it this many blocks of 16 KiB, not 8. A single one is no batch."""
         if not 1 <= count <= MOST_BLOCKS:
             raise FleetError(f"a write takes from 1 to {MOST_BLOCKS} blocks")
         self._blocks[self._find(decode, Decode).card.name] = count

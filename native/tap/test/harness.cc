@@ -77,6 +77,12 @@ void skip(const char *reason) {
   _exit(SKIPPED);
 }
 
+bool isEmulated() {
+  const char *preload = getenv("LD_PRELOAD");
+  return getenv("QEMU_SET_ENV") != nullptr ||
+         (preload != nullptr && strstr(preload, "vgpreload") != nullptr);
+}
+
 std::string folder() { return work; }
 
 void mountOnFolder(const std::string &size) {

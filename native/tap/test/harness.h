@@ -21,6 +21,9 @@ void expect(const char *file, int line, const char *what, const std::string &act
 // Ends a test that this machine cannot run.
 [[noreturn]] void skip(const char *reason);
 
+// Returns whether Valgrind or QEMU runs this program.
+bool isEmulated();
+
 // Stops CLOCK_MONOTONIC, and moves it on.
 void passMicros(uint64_t micros);
 

@@ -309,20 +309,15 @@ TEST(exitOfAChildIsNotTheAgents) {
   EQUAL(TapFile().word(280), 0);
 }
 
-// Valgrind answers for /proc/self/exe itself, and cannot enter a time namespace.
-static bool underValgrind() {
-  const char *preload = getenv("LD_PRELOAD");
-  return preload != nullptr && strstr(preload, "vgpreload") != nullptr;
-}
-
+// An emulator answers for /proc/self/exe itself, and cannot enter a time namespace.
 TEST(parentIsNamedIfItRunsTheSameProgram) {
-  if (underValgrind()) return;
+  if (isEmulated()) return;
   Engine engine;
   EQUAL(TapFile().word(304), getppid());
 }
 
 TEST(offsetOfATimeNamespaceIsGiven) {
-  if (underValgrind()) return;
+  if (isEmulated()) return;
   std::string offset = "monotonic -2 500000000";
   if ((unshare(CLONE_NEWTIME) != 0 && unshare(CLONE_NEWUSER | CLONE_NEWTIME) != 0) ||
       write(open("/proc/self/timens_offsets", O_WRONLY), offset.data(), offset.size()) < 0) {

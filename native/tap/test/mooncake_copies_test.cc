@@ -43,6 +43,17 @@ TEST(eachCopyOfMooncakeGetsItsOwnCallsOnASharedEngine) {
   CHECK(dlerror() == nullptr && said().empty());
 }
 
+TEST(aScatterWithAnInlineMethodIsSaidToBeUnseen) {
+  void *engine = newEngine("inline-scatter");
+  useEngine("inline-scatter", engine);
+  EQUAL(TapFile().word(TapFile::PARTS_OFF), 0);
+
+  reinterpret_cast<void (*)(void *)>(load("inline-scatter", "scatterNothing"))(engine);
+
+  EQUAL(TapFile().word(TapFile::PARTS_OFF), 32);
+  destroy(engine);
+}
+
 TEST(aMooncakeWithInlineMethodsWorksAndIsSaidToBeUnseen) {
   void *engine = newEngine("inline");
 

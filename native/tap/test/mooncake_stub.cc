@@ -61,9 +61,37 @@ Status TransferEngine::submitTransferWithNotify(
   return {submitTransfer(batch, requests).code, notification.message};
 }
 
-Status TransferEngine::submitScatter(const std::vector<ScatterTransferRange> &) {
+using Scatter = TransferEngine::ScatterTransferOperation;
+
+Scatter TransferEngine::submitScatter(const std::vector<ScatterTransferRange> &ranges) {
+  Scatter scatter{std::make_unique<Scatter::Impl>()};
+  scatter.impl->build(*this, ranges);
+  return scatter;
+}
+
+Status MultiTransport::submitScatter(const Requests &, ScatterSubmission &) {
   return statusOf(take());
 }
+
+// A range without entries is refused.
+void Scatter::Impl::build(TransferEngine &, const std::vector<ScatterTransferRange> &ranges) {
+  MultiTransport::ScatterSubmission submission;
+  for (ScatterTransferRange range : ranges) {
+    if (range.entries == nullptr) {
+      complete(0, 0, {1, "refused"});
+    } else if (transports.submitScatter(*range.entries, submission).code != 0) {
+      finish();
+    }
+  }
+}
+
+void Scatter::Impl::poll() { take(); }
+
+void Scatter::Impl::complete(size_t, size_t fragment, const Status &) {
+  calls += std::to_string(fragment);
+}
+
+void Scatter::Impl::finish() { calls += "."; }
 
 Status TransferEngine::getBatchTransferStatus(uint64_t, Transport::TransferStatus &status) {
   return poll(status);
@@ -115,3 +143,19 @@ extern "C" std::string *useEngine(mooncake::TransferEngine *engine, const moonca
   return new std::string(answers + ", " +
                          std::to_string(engine->unregisterLocalMemory(&none, true)));
 }
+
+extern "C" void scatterNothing(mooncake::TransferEngine *engine) { engine->submitScatter({}); }
+
+#if COPY == 0
+// This copy is Python's binding too, and a test is its Python.
+
+extern "C" void *PyEval_SaveThread() __attribute__((weak));
+extern "C" void PyEval_RestoreThread(void *) __attribute__((weak));
+extern "C" void PyInit_engine() {}
+
+void mooncake::withoutPythonsLock(const std::function<void()> &method) {
+  void *thread = PyEval_SaveThread();
+  method();
+  PyEval_RestoreThread(thread);
+}
+#endif

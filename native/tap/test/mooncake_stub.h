@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -36,8 +37,30 @@ struct TransferMetadata {
 
 using Requests = std::vector<Transport::TransferRequest>;
 
+struct MultiTransport {
+  struct ScatterSubmission {};
+
+  Status submitScatter(const Requests &, ScatterSubmission &);
+};
+
 struct TransferEngine {
-  struct ScatterTransferRange {};
+  struct ScatterTransferRange {
+    const Requests *entries;
+  };
+  struct ScatterTransferOperation {
+    // A test ends its fragments and finishes it, within a poll.
+    struct Impl {
+      void build(TransferEngine &, const std::vector<ScatterTransferRange> &);
+      void poll();
+      void complete(size_t range, size_t fragment, const Status &);
+      void finish();
+
+      MultiTransport transports;
+      std::string calls;
+    };
+
+    std::unique_ptr<Impl> impl;
+  };
 
   ~TransferEngine();
   int init(const std::string &metadata, const std::string &name, const std::string &host = "",
@@ -49,7 +72,7 @@ struct TransferEngine {
   uint64_t allocateBatchID(size_t capacity);
   Status submitTransfer(uint64_t batch, const Requests &);
   Status submitTransferWithNotify(uint64_t batch, const Requests &, TransferMetadata::NotifyDesc);
-  Status submitScatter(const std::vector<ScatterTransferRange> &);
+  ScatterTransferOperation submitScatter(const std::vector<ScatterTransferRange> &);
   Status getBatchTransferStatus(uint64_t batch, Transport::TransferStatus &);
   Status getTransferStatus(uint64_t batch, size_t index, Transport::TransferStatus &);
   Status freeBatchID(uint64_t batch);
@@ -71,5 +94,8 @@ struct Answer {
 
 // Sets the answer of this thread's next call.
 void next(Answer answer);
+
+// Runs as a method of the Python binding does.
+void withoutPythonsLock(const std::function<void()> &method);
 
 } // namespace mooncake

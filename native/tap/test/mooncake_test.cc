@@ -260,12 +260,6 @@ TEST(memoryIsUnregisteredByItsAddressAlone) {
   EQUAL(File().word(TapFile::PARTS_OFF), 4);
 }
 
-TEST(aScatterIsSaidToBeUnseen) {
-  Sender sender;
-  EQUAL(sender.submitScatter({}).message, "from copy 0");
-  EQUAL(File().word(TapFile::PARTS_OFF), 32);
-}
-
 TEST(anExceptionFromMooncakePassesThroughAndLeavesNoMark) {
   Sender sender;
   uint64_t open = sender.open({1});

@@ -43,9 +43,8 @@ TEST(fileNamesItsAgentAndLivesAsLongAsIt) {
 }
 
 TEST(titleEndsBeforeTheArguments) {
-  // Valgrind shows a copy of the command line, which no title changes. The other ways test this.
-  const char *preload = getenv("LD_PRELOAD");
-  if (preload != nullptr && strstr(preload, "vgpreload") != nullptr) return;
+  // An emulator shows a copy of the command line, which no title changes. The other ways test this.
+  if (isEmulated()) return;
   // This overwrites the start of /proc/self/cmdline, as a library that sets titles does.
   for (char separator : {'\0', ' '}) {
     for (const std::string &file : files()) unlink(file.c_str());

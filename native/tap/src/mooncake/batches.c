@@ -20,18 +20,14 @@ enum { LEAST_TIMEOUT = 4 * SECOND };
  */
 static PER_THREAD uint64_t excused_until;
 
-static struct batch *batch_at(struct meter *meter, int slot) {
-  return &engine_state_of(meter)->batches[slot];
-}
-
 void batch_allocated(struct meter *meter, const void *id, size_t capacity) {
   transfer_made(meter, id, &(struct request){.link = OTHER});
   int slot = transfer_slot(meter, id);
   if (RARELY(slot == NO_SLOT)) return;
   struct batch *batch = batch_at(meter, slot);
   put(&batch->capacity, capacity);
-  word *counts[] = {&batch->entries, &batch->bytes,   &batch->completed,
-                    &batch->awaited, &batch->arrived, &batch->answered};
+  word *counts[] = {&batch->entries, &batch->bytes,    &batch->completed, &batch->awaited,
+                    &batch->arrived, &batch->answered, &batch->failed};
   for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) put(counts[i], 0);
   count_handles(meter, 1);
 }
@@ -62,6 +58,20 @@ static struct contents contents_of(const char *first, size_t size, size_t stride
     if (RARELY(entry->segment != segment)) contents.one_peer = false;
   }
   return contents;
+}
+
+size_t likely_count(struct meter *meter, const struct vector *entries) {
+  size_t size = (uintptr_t)entries->end - (uintptr_t)entries->begin;
+  uint64_t last_segment = get(&engine_state_of(meter)->last_segment);
+  const char *first = entries->begin;
+  for (size_t stride = LEAST_STRIDE; stride <= MOST_STRIDE && stride <= size; stride += 8) {
+    size_t count = contents_of(first, size, stride, last_segment).count;
+    /* The zeros at the end of a long entry can pass for a second, empty one. */
+    if (count == 1 || (count > 1 && ((const struct batch_entry *)(first + stride))->length > 0)) {
+      return count;
+    }
+  }
+  return 0;
 }
 
 /* The first entry needs no stride. A batch for several peers is no one peer's. */

@@ -56,10 +56,8 @@ __attribute__((constructor)) static void watch_forks_of_engines(void) { on_fork(
 
 void leave_out(struct meter *meter, unsigned parts) {
   if (!mark_off(meter, parts)) return;
-  SAY_ONCE(
-      "Cannot see %s of this Mooncake. The tap knows Mooncake 0.3.8 to 0.3.14, except for scatter "
-      "transfers.",
-      parts == CALLS ? "every transfer" : "every size");
+  SAY_ONCE("Cannot see %s of this Mooncake. The tap knows Mooncake 0.3.8 to 0.3.14.",
+           parts == CALLS ? "every transfer" : "every size");
 }
 
 /*
@@ -81,11 +79,10 @@ static struct text name_with_port(char *buffer, size_t size, struct text given, 
   return (struct text){buffer, strlen(buffer)};
 }
 
-/* Before 0.3.8 most of the methods were inline, and no hook is reached. */
-static bool has_needed_methods(const void *init) {
-  int method = 0;
-  while (method < NEEDED_METHODS && sibling_of(init, (enum method)method) != NULL) method++;
-  return method == NEEDED_METHODS;
+/* A method that is inline, as most were before 0.3.8, reaches no hook. */
+static bool has_methods(const void *init, enum method first, enum method last) {
+  while (first <= last && sibling_of(init, first) != NULL) first++;
+  return first > last;
 }
 
 static struct engine *claim_engine(const void *self) {
@@ -98,6 +95,7 @@ static struct engine *claim_engine(const void *self) {
 
 static void note_mooncake_settings(struct meter *meter) {
   note_setting(meter, "engine", (struct text){"mooncake", strlen("mooncake")});
+  note_setting(meter, "progress", (struct text){"shown", strlen("shown")});
   for (size_t i = 0; i < sizeof MOONCAKE_VARIABLES / sizeof *MOONCAKE_VARIABLES; i++) {
     note_setting(meter, MOONCAKE_VARIABLES[i], setting(MOONCAKE_VARIABLES[i], NULL));
   }
@@ -125,10 +123,11 @@ void engine_start(void *self, const void *init, struct text metadata, struct tex
     return;
   }
   note_mooncake_settings(meter);
-  if (!has_needed_methods(init)) {
+  if (!has_methods(init, M_POLL_BATCH, M_RPC_PORT)) {
     leave_out(meter, CALLS);
     return;
   }
+  engine_state_of(meter)->follows_scatters = has_methods(init, M_BUILD_SCATTER, M_FINISH_SCATTER);
   pthread_mutex_init(&engine_state_of(meter)->lock, NULL);
   segment_opened(meter, OWN_SEGMENT, name);
   engine->meter = meter;
@@ -146,6 +145,10 @@ void engine_end(const void *self) {
   struct meter *counting = atomic_exchange(&engine->meter, NULL);
   if (counting != NULL) pthread_mutex_destroy(&engine_state_of(counting)->lock);
   if (engine->owned != NULL) meter_close(engine->owned);
+  /* A scatter may outlive its engine, in another thread. Acquire pairs with tap_finish_scatter. */
+  if (counting != NULL && get_acquire(&engine_state_of(counting)->scatters) > 0) {
+    engine->owned = NULL;
+  }
   disown(engine);
   engine->self = NULL;
 }

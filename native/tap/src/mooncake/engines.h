@@ -21,10 +21,13 @@ struct batch {
   word awaited;   /* the entry last seen under way, plus 1, until it is seen to complete */
   word arrived;   /* the bytes of the last answer that showed progress */
   word answered;  /* whether any entry was seen to complete */
+  word failed;    /* whether any entry of a scatter has failed */
 };
 
 struct engine_state {
   word stride, last_segment;
+  bool follows_scatters;
+  word scatters; /* that are open, and so may use the meter even after the engine has ended */
   pthread_mutex_t lock; /* for the names of segments */
   struct segment segments[SEGMENTS];
   struct batch batches[SLOTS];
@@ -33,6 +36,10 @@ struct engine_state {
 
 static inline struct engine_state *engine_state_of(struct meter *meter) {
   return hooks_room(meter);
+}
+
+static inline struct batch *batch_at(struct meter *meter, int slot) {
+  return &engine_state_of(meter)->batches[slot];
 }
 
 /* engines.c */
@@ -63,6 +70,8 @@ struct submission {
   bool extends, misread;
 };
 
+/* Returns the most entries that a vector with no empty one can be read as, or 0. */
+size_t likely_count(struct meter *meter, const struct vector *entries);
 void batch_allocated(struct meter *meter, const void *id, size_t capacity);
 struct submission batch_submitting(struct meter *meter, const void *id,
                                    const struct vector *entries);
@@ -73,6 +82,12 @@ static const size_t WHOLE_BATCH = SIZE_MAX;
 void batch_polled(struct meter *meter, struct visit poll, size_t index, const struct result *result,
                   const struct progress *progress);
 void batch_freeing(struct meter *meter, const void *id);
+
+/* python.c. These tell it what this thread does with a batch. */
+
+void binding_submitted(const void *self, const void *id, bool refused);
+void binding_polled(const void *id);
+void binding_freed(const void *id);
 
 /* regions.c */
 

@@ -1,12 +1,7 @@
-/*
- * Mooncake's methods, under Mooncake's names. Each returns what the real one did.
- *
- * Other architectures pass the place for a result in a register that C cannot name, so there the
- * tap leaves Mooncake alone.
- */
+/* Mooncake's methods, under Mooncake's names. Each returns what the real one did. scatters.c has
+ * more. */
 #include "engines.h"
-
-#ifdef __x86_64__
+#include "results.h"
 
 /* Not HOT, which would put them among NIXL's hooks. A process seldom uses both. */
 #define FLAT __attribute__((flatten))
@@ -18,12 +13,11 @@ EXPORT destroy_engine_method tap_destroy_engine_base __asm__(DESTROY_ENGINE(2))
     __attribute__((alias(DESTROY_ENGINE(1))));
 EXPORT open_segment_method tap_open_segment __asm__(OPEN_SEGMENT);
 EXPORT allocate_batch_method tap_allocate_batch __asm__(ALLOCATE_BATCH);
-EXPORT submit_method tap_submit __asm__(SUBMIT);
-EXPORT submit_method tap_submit_with_notify __asm__(SUBMIT_WITH_NOTIFY);
-EXPORT submit_scatter_method tap_submit_scatter __asm__(SUBMIT_SCATTER);
-EXPORT poll_batch_method tap_poll_batch __asm__(POLL_BATCH);
-EXPORT poll_entry_method tap_poll_entry __asm__(POLL_ENTRY);
-EXPORT free_batch_method tap_free_batch __asm__(FREE_BATCH);
+EXPORT_WITH_RESULT(submit_method, tap_submit, SUBMIT);
+EXPORT_WITH_RESULT(submit_method, tap_submit_with_notify, SUBMIT_WITH_NOTIFY);
+EXPORT_WITH_RESULT(poll_batch_method, tap_poll_batch, POLL_BATCH);
+EXPORT_WITH_RESULT(poll_entry_method, tap_poll_entry, POLL_ENTRY);
+EXPORT_WITH_RESULT(free_batch_method, tap_free_batch, FREE_BATCH);
 EXPORT register_region_method tap_register_region __asm__(REGISTER_REGION);
 EXPORT unregister_region_method tap_unregister_region __asm__(UNREGISTER_REGION);
 EXPORT register_regions_method tap_register_regions __asm__(REGISTER_REGIONS);
@@ -85,10 +79,11 @@ FLAT void *tap_allocate_batch(void *self, size_t capacity) {
 FLAT APART static void *submit(submit_method *real, struct result *result, void *self, void *batch,
                                const struct vector *entries, void *notification) {
   struct meter *meter = meter_of_engine(self);
-  if (meter == NULL) return real(result, self, batch, entries, notification);
+  if (meter == NULL) return WITH_RESULT(real, result, self, batch, entries, notification);
   struct submission submission = batch_submitting(meter, batch, entries);
-  void *returned = MARKED(real(result, self, batch, entries, notification));
+  void *returned = MARKED(WITH_RESULT(real, result, self, batch, entries, notification));
   batch_submitted(meter, batch, submission, result);
+  binding_submitted(self, batch, result->code != CODE_OK);
   return returned;
 }
 
@@ -103,21 +98,13 @@ void *tap_submit_with_notify(struct result *result, void *self, void *batch,
                 notification);
 }
 
-/* A scatter makes and polls its batch out of the hooks' sight. */
-void *tap_submit_scatter(void *result, void *self, const void *ranges) {
-  submit_scatter_method *real = original_of(M_SUBMIT_SCATTER, CALLER);
-  struct meter *meter = meter_of_engine(self);
-  if (meter != NULL) leave_out(meter, CALLS);
-  return real(result, self, ranges);
-}
-
 FLAT void *tap_poll_batch(struct result *result, void *self, void *batch,
                           struct progress *progress) {
   poll_batch_method *real = original_of(M_POLL_BATCH, CALLER);
   struct meter *meter = meter_of_engine(self);
-  if (RARELY(meter == NULL)) return real(result, self, batch, progress);
+  if (RARELY(meter == NULL)) return WITH_RESULT(real, result, self, batch, progress);
   struct visit poll = transfer_polling(meter, batch);
-  void *returned = MARKED(real(result, self, batch, progress));
+  void *returned = MARKED(WITH_RESULT(real, result, self, batch, progress));
   batch_polled(meter, poll, WHOLE_BATCH, result, progress);
   return returned;
 }
@@ -126,10 +113,11 @@ FLAT void *tap_poll_entry(struct result *result, void *self, void *batch, size_t
                           struct progress *progress) {
   poll_entry_method *real = original_of(M_POLL_ENTRY, CALLER);
   struct meter *meter = meter_of_engine(self);
-  if (RARELY(meter == NULL)) return real(result, self, batch, index, progress);
+  if (RARELY(meter == NULL)) return WITH_RESULT(real, result, self, batch, index, progress);
   struct visit poll = transfer_polling(meter, batch);
-  void *returned = MARKED(real(result, self, batch, index, progress));
+  void *returned = MARKED(WITH_RESULT(real, result, self, batch, index, progress));
   batch_polled(meter, poll, index, result, progress);
+  binding_polled(batch);
   return returned;
 }
 
@@ -138,7 +126,8 @@ FLAT void *tap_free_batch(struct result *result, void *self, void *batch) {
   struct meter *meter = meter_of_engine(self);
   /* First, since another thread may be given the same address at once. */
   if (meter != NULL) batch_freeing(meter, batch);
-  return real(result, self, batch);
+  binding_freed(batch);
+  return WITH_RESULT(real, result, self, batch);
 }
 
 static int after_register(struct meter *meter, struct timed_call call, int failure,
@@ -194,5 +183,3 @@ int tap_unregister_regions(void *self, const struct vector *addresses) {
   int failure = MARKED(real(self, addresses));
   return after_unregister(meter, call, failure, bytes);
 }
-
-#endif

@@ -19,7 +19,6 @@ static const char *const SYMBOLS[METHODS] = {
     [M_OPEN_SEGMENT] = OPEN_SEGMENT,
     [M_RPC_PORT] = RPC_PORT,
     [M_SUBMIT_WITH_NOTIFY] = SUBMIT_WITH_NOTIFY,
-    [M_SUBMIT_SCATTER] = SUBMIT_SCATTER,
     [M_INIT] = INIT,
     [M_INIT_WITH_PROTOCOL] = INIT_WITH_PROTOCOL,
     [M_DESTROY] = DESTROY_ENGINE(1),
@@ -27,6 +26,12 @@ static const char *const SYMBOLS[METHODS] = {
     [M_UNREGISTER_REGION] = UNREGISTER_REGION,
     [M_REGISTER_REGIONS] = REGISTER_REGIONS,
     [M_UNREGISTER_REGIONS] = UNREGISTER_REGIONS,
+    [M_START_SCATTER] = START_SCATTER,
+    [M_BUILD_SCATTER] = BUILD_SCATTER,
+    [M_SUBMIT_SCATTER] = SUBMIT_SCATTER,
+    [M_POLL_SCATTER] = POLL_SCATTER,
+    [M_END_FRAGMENT] = END_FRAGMENT,
+    [M_FINISH_SCATTER] = FINISH_SCATTER,
 };
 
 /* Code that has called a hook. It is never changed or freed once it is listed. */
@@ -54,7 +59,9 @@ COLD static const struct module *add_module(const void *caller) {
   KEEP_ERRNO;
   struct module *module = malloc(sizeof *module);
   if (module == NULL) return NULL; /* Calls still pass through, slowly. */
-  library_at(caller);              /* It stays open too, so that no other code takes its place. */
+  /* The caller's library stays open too, so that no other code takes its place. */
+  void *library = library_at(caller);
+  if (library != NULL) watch_binding(library);
   module->code = segment_at(caller);
   module->is_tap = holds(module, add_module);
   for (enum method method = 0; method < METHODS; method++) {

@@ -1,6 +1,6 @@
 /*
  * The class mooncake::TransferEngine as C sees it: a reference is a pointer, and the engine comes
- * first, after the place for a result that has a destructor. That order is x86-64's.
+ * first, after the place for a result that has a destructor. results.h sees to that order.
  */
 #pragma once
 
@@ -19,7 +19,6 @@
 #define SUBMIT ENGINE "14submitTransfer" REQUESTS
 #define SUBMIT_WITH_NOTIFY \
   ENGINE "24submitTransferWithNotify" REQUESTS "NS_16TransferMetadata10NotifyDescE"
-#define SUBMIT_SCATTER ENGINE "13submitScatterERKSt6vectorINS0_20ScatterTransferRangeESaIS2_EE"
 #define POLL_BATCH ENGINE "22getBatchTransferStatusEm" PROGRESS
 #define POLL_ENTRY ENGINE "17getTransferStatusEmm" PROGRESS
 #define FREE_BATCH ENGINE "11freeBatchIDEm"
@@ -28,6 +27,19 @@
 #define REGISTER_REGIONS \
   ENGINE "24registerLocalMemoryBatchERKSt6vectorINS_9Transport11BufferEntryESaIS3_EERK" STRING
 #define UNREGISTER_REGIONS ENGINE "26unregisterLocalMemoryBatchERKSt6vectorIPvSaIS2_EE"
+
+/* From 0.3.13. A scatter is an object of the class ScatterTransferOperation::Impl. */
+#define SCATTER ENGINE "24ScatterTransferOperation4Impl"
+#define RANGES "RKSt6vectorINS0_20ScatterTransferRangeESaIS"
+#define START_SCATTER ENGINE "13submitScatterE" RANGES "2_EE"
+#define BUILD_SCATTER SCATTER "5buildERS0_" RANGES "5_EE"
+#define SUBMIT_SCATTER                                                                            \
+  "_ZN8mooncake14MultiTransport13submitScatterERKSt6vectorINS_9Transport15TransferRequestESaIS3_" \
+  "EE"                                                                                            \
+  "RNS0_17ScatterSubmissionE"
+#define POLL_SCATTER SCATTER "4pollEv"
+#define END_FRAGMENT SCATTER "8completeEmmRKNS_6StatusE"
+#define FINISH_SCATTER SCATTER "6finishEv"
 
 /* The start of a Status. */
 struct result {
@@ -90,7 +102,6 @@ typedef uint64_t open_segment_method(void *self, const struct string *name);
 typedef void *allocate_batch_method(void *self, size_t capacity);
 typedef void *submit_method(struct result *result, void *self, void *batch,
                             const struct vector *entries, void *notification);
-typedef void *submit_scatter_method(void *result, void *self, const void *ranges);
 typedef void *poll_batch_method(struct result *result, void *self, void *batch,
                                 struct progress *progress);
 typedef void *poll_entry_method(struct result *result, void *self, void *batch, size_t index,
@@ -101,6 +112,13 @@ typedef int register_region_method(void *self, void *address, size_t length, con
 typedef int unregister_region_method(void *self, void *address, bool publish);
 typedef int register_regions_method(void *self, const struct vector *regions, const void *location);
 typedef int unregister_regions_method(void *self, const struct vector *addresses);
+typedef void *start_scatter_method(void *result, void *self, const void *ranges);
+typedef void build_scatter_method(void *scatter, void *engine, const void *ranges);
+typedef void *submit_scatter_method(struct result *result, void *transports,
+                                    const struct vector *entries, void *tasks);
+typedef void scatter_method(void *scatter);
+typedef void end_fragment_method(void *scatter, size_t range, size_t fragment,
+                                 const struct result *result);
 
 /* modules.c */
 
@@ -113,7 +131,6 @@ enum method {
   M_OPEN_SEGMENT,
   M_RPC_PORT,
   M_SUBMIT_WITH_NOTIFY,
-  M_SUBMIT_SCATTER,
   M_INIT,
   M_INIT_WITH_PROTOCOL,
   M_DESTROY,
@@ -121,13 +138,22 @@ enum method {
   M_UNREGISTER_REGION,
   M_REGISTER_REGIONS,
   M_UNREGISTER_REGIONS,
+  M_START_SCATTER,
+  M_BUILD_SCATTER,
+  M_SUBMIT_SCATTER,
+  M_POLL_SCATTER,
+  M_END_FRAGMENT,
+  M_FINISH_SCATTER,
   METHODS,
 };
-
-/* No transfer can be followed without the first few. */
-enum { NEEDED_METHODS = M_RPC_PORT + 1 };
 
 /* Returns the function that the code at caller would have reached without the tap. */
 void *original_of(enum method method, const void *caller);
 /* Returns a method of the library that holds another, or NULL. */
 void *sibling_of(const void *other, enum method method);
+
+/* python.c */
+
+/* Takes a dlopen handle on code that calls Mooncake, and does nothing unless that is the binding.
+ */
+void watch_binding(void *library);

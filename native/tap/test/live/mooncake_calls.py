@@ -5,6 +5,7 @@ Each line has an agent, a peer, a direction, and the transfers, bytes and failur
 
 import ctypes
 import importlib
+import importlib.metadata
 import multiprocessing
 import os
 import random
@@ -79,6 +80,11 @@ class Engine:
             done = engine.get_batch_transfer_status([later(peer, *many)]) == 0
             count(self.name, peer, verb, sum(sizes), done)
             count(self.name, peer, verb, sum(sizes), self.check(later(peer, *many)))
+            if hasattr(engine, "submit_scatter_write"):
+                ranges = [ours], [BYTES], [theirs], [BYTES], [offsets], [offsets], [sizes]
+                for method in f"submit_scatter_{verb}", f"scatter_transfer_sync_{verb}_with_ticket":
+                    status = getattr(engine, method)(peer, *ranges).drain(60_000)
+                    count(self.name, peer, verb, sum(sizes), status.name == "COMPLETED")
         count(
             self.name,
             peer,
@@ -117,6 +123,13 @@ def use_store(engine: Engine) -> None:
         count("store", "holder", "write", 4000, result == 0)
     for result in store.batch_get_into_multi_buffers(keys, parts, sizes):
         count("store", "holder", "read", 4000, result == 4000)
+    # This is one scatter from 0.3.13, and before that a batch for each part.
+    (wheel,) = importlib.metadata.packages_distributions()["mooncake"]
+    scatters = not importlib.metadata.version(wheel).startswith("0.3.12")
+    for lengths in ([700], [10, 200], [1, 20, 300, 400, 500, 600]) if scatters else ([700],):
+        places = [[[700 * i for i in range(len(lengths))]]]
+        result = store.get_into_ranges([engine.address], [["one-0"]], places, places, [[lengths]])
+        count("store", "holder", "read", sum(lengths), result == [[lengths]])
 
 
 def serve(pipe: Connection, holds_store: bool) -> None:

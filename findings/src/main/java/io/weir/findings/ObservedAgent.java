@@ -9,6 +9,7 @@ import io.weir.spi.Labels;
 import io.weir.spi.Link;
 import io.weir.spi.Metrics;
 import io.weir.spi.Operation;
+import io.weir.spi.Point;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -176,11 +177,9 @@ public final class ObservedAgent {
   /** Returns its versions and transport settings, by name. */
   Map<String, String> settings() {
     Map<String, String> settings = new HashMap<>();
-    now()
-        .points(Metrics.AGENT_SETTING_INFO)
-        .forEach(
-            it ->
-                settings.put(Failures.label(it, Labels.SETTING), Failures.label(it, Labels.VALUE)));
+    for (Point it : now().points(Metrics.AGENT_SETTING_INFO).toList()) {
+      settings.put(Failures.label(it, Labels.SETTING), Failures.label(it, Labels.VALUE));
+    }
     return settings;
   }
 

@@ -170,10 +170,11 @@ record Waits(Fleet fleet, Thresholds thresholds) {
     if (!link.isPolledFor() || link.traffic().ended() > 0 || !isOfThePresent(link)) {
       return 0;
     }
-    // Mooncake shows progress, so there an old transfer with a short wait may be one that moves.
+    // Where progress is shown, an old transfer with a short wait may be one that moves.
+    boolean showsProgress = link.agent().settings().containsKey("progress");
     long oldest =
         link.listed(ListedTransfer.State.OPEN)
-            .filter(transfer -> transfer.waitMicros() > 0 && !link.backend().equals("mooncake"))
+            .filter(transfer -> transfer.waitMicros() > 0 && !showsProgress)
             .mapToLong(ListedTransfer::micros)
             .reduce(link.stalledMicros(), Math::max);
     boolean onlyPosted = thresholds.isBrief((double) link.provenWaitMicros());

@@ -62,6 +62,21 @@ class EvidenceTest {
     only(expected);
   }
 
+  /** NIXL has a backend of Mooncake's name, which shows no progress. */
+  @ParameterizedTest
+  @CsvSource({"any, progress, false", "mooncake, engine, true"})
+  void oldTransferWithAShortWaitIsNeglectedUnlessItsSourceShowsProgress(
+      String backend, String setting, boolean neglected) {
+    Labels link = tapped(A).with(Link.labels(backend, "b"));
+    has(Metrics.AGENT_SETTING_INFO, A.with(Labels.SETTING, setting).with(Labels.VALUE, "shown"), 1);
+    has(PEER_IN_FLIGHT, link, 1).has(PEER_UNPOLLED, link, 0).has(PEER_LONGEST_WAIT, link, 100);
+    later.add(ListedTransfer.builder(A, backend, "b", Direction.TX).open(72 * SECOND, 100).build());
+
+    assertThat(Rules.findings(new Fleet(List.of(endpoint())), new Thresholds(10e6, 500e3)))
+        .hasSize(neglected ? 1 : 0)
+        .allSatisfy(it -> assertThat(it.evidence()).contains("1.20 min"));
+  }
+
   @Test
   void javaTransferThatHasExpiredIsStillStuck() {
     java(A).has(PEER_UNANSWERED, TO_B, 4000 * SECOND);

@@ -12,9 +12,11 @@ import io.weir.testing.Doctor;
 import io.weir.testing.Doctor.Finding;
 import io.weir.testing.MooncakeWheel;
 import io.weir.testing.NixlFleet;
+import io.weir.testing.NixlWheel;
 import io.weir.testing.Scrape;
 import io.weir.testing.Tap;
 import io.weir.testing.Weir;
+import java.io.File;
 import java.io.IOException;
 import java.net.URI;
 import java.nio.file.Path;
@@ -26,6 +28,7 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** The tap on Mooncake's own wheels. Each program moves to a network that has only a loopback. */
@@ -91,6 +94,32 @@ class MooncakeIT {
     String[] caller = {"agent_name", counts.get(0).agent};
     assertThat(sum(scrape, Metrics.MEMORY_REGISTERED, caller)).isEqualTo(4 << 20);
     assertThat(sum(scrape, Metrics.MEMORY_DEREGISTERED, caller)).isEqualTo(3 << 20);
+    assertThat(sum(scrape, Metrics.AGENT_SETTING_INFO, "setting", "progress", "value", "shown"))
+        .isEqualTo(sum(scrape, Metrics.AGENT_INFO));
+    assertThat(scrape.names()).doesNotContain(Metrics.TAP_PART_OFF.name());
+  }
+
+  @Test
+  void processWithNixlTooCountsEachTransferOnce(@TempDir Path folder) throws Exception {
+    ProcessBuilder command = MooncakeWheel.NEWEST.python("native/tap/test/live/both_engines.py");
+    Map<String, String> nixl = NixlWheel.NEWEST.python().environment();
+    String path = command.environment().get("PYTHONPATH") + File.pathSeparator;
+    command.environment().put("PYTHONPATH", path + nixl.get("PYTHONPATH"));
+
+    List<Count> counts = run(Tap.preload(command, folder)).lines().map(Count::parse).toList();
+
+    Scrape scrape = Scrape.parse(run(Weir.command("inspect", "--format=prometheus", "" + folder)));
+    assertThat(counts).hasSize(4).allMatch(own -> own.failures == 0);
+    for (Count own : counts) {
+      String backend = own.agent.equals("nixl") ? "ucx" : "mooncake";
+      String[] way = {
+        "agent_name", own.agent, "backend", backend, "peer", own.peer, "direction", own.direction
+      };
+      assertThat(sum(scrape, Metrics.PEER_REQUESTS, way)).as("%s", own).isEqualTo(own.transfers);
+      assertThat(sum(scrape, Metrics.PEER_BYTES, way)).as("%s", own).isEqualTo(own.bytes);
+    }
+    assertThat(sum(scrape, Metrics.PEER_REQUESTS))
+        .isEqualTo(counts.stream().mapToLong(Count::transfers).sum());
     assertThat(scrape.names()).doesNotContain(Metrics.TAP_PART_OFF.name());
   }
 
@@ -121,31 +150,42 @@ class MooncakeIT {
     }
   }
 
-  @Test
-  void timeoutIsAFailureOfThePeer() throws Exception {
-    ProcessBuilder command = command(MooncakeWheel.NEWEST);
+  /**
+   * One block is written by transfer_sync_write, which before 0.3.14 frees nothing at a timeout.
+   */
+  @ParameterizedTest
+  @CsvSource({
+    "REQUESTS_OF_48_BYTES, 1",
+    "REQUESTS_OF_56_BYTES, 1",
+    "REQUESTS_OF_72_BYTES, 1",
+    "REQUESTS_OF_72_BYTES, 8"
+  })
+  void timeoutIsAFailureOfThePeerAndIsOverOnceThatRecovers(MooncakeWheel wheel, int blocks)
+      throws Exception {
+    ProcessBuilder command = command(wheel);
     command.environment().put("MC_TRANSFER_TIMEOUT", "5");
     try (var fleet = NixlFleet.start(command)) {
       String sick = awaitTraffic(fleet, "decode-0");
 
-      fleet.tell("pause decode-0");
+      fleet.tell("blocks decode-0 " + blocks, "pause decode-0");
       eventually().until(() -> !fleet.agent("prefill-0").link(sick).failures().isEmpty());
       // It is stuck or failing, by whether a timeout falls within the watch.
       assertThat(findings(fleet)).extracting(Finding::culprit).containsExactly(sick);
 
-      long failures = fleet.tell("drain").agent("prefill-0").link(sick).failures().get("failed");
+      // The link stays idle, so no later transfer overtakes what the last timeout has left.
+      var own = fleet.tell("drain", "resume decode-0").agent("prefill-0").link(sick);
       eventually()
           .untilAsserted(
-              () ->
-                  assertThat(
-                          sum(
-                              scrape(fleet),
-                              Metrics.PEER_FAILURES,
-                              "cause",
-                              "timeout",
-                              "peer",
-                              sick))
-                      .isEqualTo(failures));
+              () -> {
+                Scrape scrape = scrape(fleet);
+                assertThat(sum(scrape, Metrics.PEER_FAILURES, "cause", "timeout", "peer", sick))
+                    .isEqualTo(own.failures().get("failed"))
+                    .isEqualTo(sum(scrape, Metrics.PEER_FAILURES));
+                assertThat(sum(scrape, Metrics.PEER_REQUESTS, "peer", sick))
+                    .isEqualTo(own.transfers());
+                assertThat(sum(scrape, Metrics.PEER_IN_FLIGHT)).isZero();
+              });
+      assertThat(findings(fleet)).isEmpty();
     }
   }
 
