@@ -1,7 +1,8 @@
 """What the tap costs on live Mooncake, as SGLang calls it: blocking writes over loopback TCP.
 
 One engine is timed with the tap and without it (switch.c), in turns of random order. A third turn
-repeats the one without, which shows the noise.
+repeats the one without, which shows the noise. It fails unless the tap has counted exactly the
+writes of its own turns.
 """
 
 import ctypes
@@ -9,8 +10,10 @@ import importlib
 import multiprocessing
 import os
 import random
+import re
 import signal
 import statistics
+import struct
 import sys
 import time
 from multiprocessing.connection import Connection
@@ -47,6 +50,15 @@ def serve(pipe: Connection) -> None:
     signal.pause()
 
 
+def counted() -> tuple[int, int]:
+    """Returns the transfers and the bytes written of the first lane, which is this thread's."""
+    (path,) = Path(os.environ["WEIR_TAP_DIR"]).glob(f"weir.{os.getpid()}.*.tap")
+    file = path.read_bytes()
+    (lanes,) = re.findall(rb"section lanes (\d+)", file)
+    transfers, written = struct.unpack_from("<Q24xQ", file, int(lanes))
+    return transfers, written
+
+
 def compare(
     engine: Any, bare: ctypes.CDLL, peer: str, blocks: int, times: int, seconds: int
 ) -> None:
@@ -58,6 +70,7 @@ def compare(
         assert engine.batch_transfer_sync_write(peer, places, places, sizes) == 0
         return time.perf_counter() - begun
 
+    before = counted()
     rounds: list[dict[str, float]] = []
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline or len(rounds) < 5:
@@ -65,6 +78,12 @@ def compare(
         for way in random.sample(list(ways), len(ways)):
             switch_to(ways[way])
             rounds[-1][way] = statistics.median(write() for _ in range(times))
+
+    writes = len(rounds) * times
+    made = writes, writes * blocks * BLOCK_BYTES
+    seen = tuple(now - then for now, then in zip(counted(), before, strict=True))
+    if seen != made:
+        sys.exit(f"The tap counted {seen} transfers and bytes, where its turns made {made}.")
 
     def cost(way: str) -> str:
         """The median, and the ranks that hold it 19 times in 20."""
@@ -74,7 +93,7 @@ def compare(
 
     usual = statistics.median(it["off"] for it in rounds)
     print(f"{blocks:,} x 4 KiB: {usual * 1e6:,.1f} us, in {len(rounds)} rounds")
-    print(f"  tap {cost('on')}, noise {cost('again')}")
+    print(f"  tap {cost('on')}, noise {cost('again')}, counted all {writes:,} writes")
 
 
 def main() -> None:
