@@ -71,6 +71,25 @@ TEST(aScatterFailsOnceHoweverManyFragmentsDo) {
   EQUAL(File().transfers() + File().handles() + File().word(TapFile::PARTS_OFF), 0);
 }
 
+TEST(aScatterThatOutlastsABlockingMethodHasTimedOutAndOneThatIsOnlyStartedHasNot) {
+  passMicros(0);
+  Sender sender;
+  for (uint64_t micros : {5 * SECOND, uint64_t{0}}) {
+    std::optional<Scatter> ticket;
+    mooncake::withoutPythonsLock([&] {
+      Scatter &scatter = ticket.emplace(sender, Entries{}.add(sender.peer, {7}));
+      passMicros(micros);
+      scatter.poll({}, false);
+    });
+    EQUAL(File().open().size(), micros == 0 ? 1 : 0);
+    if (ticket) ticket->poll({0});
+  }
+
+  EQUAL(File().failed(TIMED_OUT), 1);
+  EQUAL(File().sent(), 7);
+  EQUAL(File().handles(), 0);
+}
+
 TEST(fragmentsThatAreNeverSubmittedAreNoPartOfAScatter) {
   Sender sender;
   Entries entries = Entries{}.add(sender.peer, {7});

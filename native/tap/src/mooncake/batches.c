@@ -11,9 +11,6 @@
 
 enum { LEAST_STRIDE = 48, MOST_STRIDE = 256 };
 
-/* Mooncake's callers time out by freeing the batch. Its shortest timeout is five seconds. */
-enum { LEAST_TIMEOUT = 4 * SECOND };
-
 /*
  * A caller that waits for several batches frees them all once one has failed, which is no timeout
  * of the others' peers. So what a thread frees before this clock, in microseconds, is excused.

@@ -6,6 +6,9 @@
 
 enum { SEGMENTS = 4096 };
 
+/* Mooncake's callers time out by freeing the batch. Its shortest timeout is five seconds. */
+enum { LEAST_TIMEOUT = 4 * SECOND };
+
 struct segment {
   word id; /* plus 1, so that 0 is none */
   uint64_t hash;

@@ -2,8 +2,8 @@
  * Before 0.3.14, Python's transfer_sync gives up at its timeout without freeing its batch, and
  * without any other call to the engine. What it does do, as every method of the binding does when
  * it returns, is take Python's lock again. So the binding's calls for that lock, and nobody else's,
- * are led through here. A batch that one method has both submitted and waited for is never handed
- * to Python, so if the method returns without freeing it, the tap ends it as if it had.
+ * are led through here. If one method has both submitted a batch and waited for it, and returns
+ * without freeing it, the tap ends the batch as if it had.
  *
  * The clock cannot stand in for this: transfer_check_status polls alike, and has no timeout.
  */
@@ -24,14 +24,14 @@ static _Atomic(void (*)(void *)) lock_python;
 /* The batch that this thread has last submitted since the binding let go of the lock. */
 static PER_THREAD struct held_batch {
   const void *self, *id;
-  bool is_private; /* Python will not be given its id. */
+  bool is_dropped; /* if the method returns now */
 } held_batch;
 
 void binding_submitted(const void *self, const void *id, bool refused) {
   held_batch = (struct held_batch){self, id, refused};
 }
 
-void binding_polled(const void *id) { held_batch.is_private |= id == held_batch.id; }
+void binding_polled(const void *id) { held_batch.is_dropped |= id == held_batch.id; }
 
 void binding_freed(const void *id) {
   if (USUALLY(id == held_batch.id)) held_batch = (struct held_batch){0};
@@ -43,7 +43,7 @@ static void *begin_method(void) {
 }
 
 static void end_method(void *thread) {
-  if (RARELY(held_batch.is_private) && held_batch.self != NULL) {
+  if (RARELY(held_batch.is_dropped) && held_batch.self != NULL) {
     struct meter *meter = meter_of_engine(held_batch.self);
     if (meter != NULL) batch_freeing(meter, held_batch.id);
   }

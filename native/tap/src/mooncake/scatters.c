@@ -92,6 +92,7 @@ void *tap_submit_scatter(struct result *result, void *transports, const struct v
   submission.stride = 0; /* A guess must not be taught to later batches. */
   void *returned = MARKED(WITH_RESULT(real, result, transports, entries, tasks));
   batch_submitted(meter, scatter, submission, result);
+  binding_submitted(building.engine, scatter, false);
   return returned;
 }
 
@@ -104,6 +105,8 @@ void tap_poll_scatter(void *scatter) {
   uint64_t ended = get(&open.batch->completed);
   if (ended > get(&open.batch->arrived)) transfer_moved(open.meter, open.slot);
   put(&open.batch->arrived, ended);
+  /* Python always gets a ticket, and may keep one that timed out without ever asking again. */
+  if (transfer_waited(open.meter, open.slot) >= LEAST_TIMEOUT) binding_polled(scatter);
 }
 
 /* Fragments that build refuses end before the scatter is listed, and are no part of the transfer.
@@ -122,6 +125,7 @@ void tap_finish_scatter(void *scatter) {
   scatter_method *real = original_of(M_FINISH_SCATTER, CALLER);
   struct followed open = find_scatter(scatter);
   unlist_scatter(scatter);
+  binding_freed(scatter);
   if (open.batch != NULL) {
     bool failed = get(&open.batch->failed);
     uint64_t entries = get(&open.batch->entries); /* 0 if it was refused, or has no size anyway */
@@ -132,8 +136,8 @@ void tap_finish_scatter(void *scatter) {
     transfer_polled(open.meter, transfer_polling(open.meter, scatter),
                     failed ? BACKEND_FAILED : SUCCESS);
     batch_freeing(open.meter, scatter);
-    /* This releases, and pairs with engine_end: the meter is no longer in use. */
-    atomic_fetch_sub(&engine_state_of(open.meter)->scatters, 1);
   }
+  /* This releases, and pairs with engine_end: the meter is no longer in use. */
+  if (open.meter != NULL) atomic_fetch_sub(&engine_state_of(open.meter)->scatters, 1);
   real(scatter);
 }
