@@ -1,4 +1,4 @@
-/** What a scrape costs. */
+/** What a scrape costs, and reading a fleet back from Prometheus. */
 @NullMarked
 package io.weir.benchmarks.prometheus;
 

@@ -39,7 +39,7 @@ public final class TimeConverter implements ITypeConverter<Instant> {
 
   /** Makes one that tells the time by this machine's clock and zone. */
   public TimeConverter() {
-    this(Clock.systemDefaultZone());
+    this(Clock.system(ZoneId.systemDefault()));
   }
 
   TimeConverter(Clock clock) {

@@ -11,7 +11,6 @@ import io.weir.cli.fleet.WatchOptions;
 import io.weir.findings.Fleet;
 import io.weir.findings.Notes;
 import io.weir.findings.ObservedAgent;
-import io.weir.findings.Rules;
 import io.weir.findings.Thresholds;
 import io.weir.spi.Agent;
 import io.weir.spi.Finding;
@@ -94,8 +93,7 @@ public final class DoctorCommand implements Callable<Integer> {
     Duration time = WatchOptions.time("--for", watch);
     Thresholds thresholds = options.thresholds();
     List<EndpointState> sources = Watch.once(options.endpoints(), time, Watch.GRACE);
-    List<Finding> findings =
-        new ArrayList<>(Rules.findings(EndpointState.fleet(sources), thresholds));
+    List<Finding> findings = new ArrayList<>(EndpointState.findings(sources, thresholds));
     findings.addAll(options.unseenRuns());
     PrintWriter out = spec.commandLine().getOut();
     if (format == Format.JSON) {
@@ -139,7 +137,7 @@ public final class DoctorCommand implements Callable<Integer> {
         .formatted(
             findings.isEmpty() ? "No finding" : count(findings.size(), "finding"),
             caveats(sources).isEmpty() ? "" : " that can be seen",
-            Unit.SECONDS.format((double) time.toMillis() / 1000),
+            Unit.SECONDS.format((double) EndpointState.watched(sources, time).toMillis() / 1000),
             count(agents.size(), "agent") + (ended > 0 ? " (" + ended + " ended)" : ""),
             count(agents.stream().mapToInt(agent -> agent.links().size()).sum(), "link"),
             count(sources.size(), "endpoint"),

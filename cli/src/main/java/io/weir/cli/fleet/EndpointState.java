@@ -1,10 +1,15 @@
 package io.weir.cli.fleet;
 
+import static java.util.Comparator.comparing;
+
 import io.weir.findings.Fleet;
 import io.weir.findings.Notes;
 import io.weir.findings.ObservedAgent;
 import io.weir.findings.ObservedEndpoint;
+import io.weir.findings.Rules;
+import io.weir.findings.Thresholds;
 import io.weir.spi.Agent;
+import io.weir.spi.Finding;
 import io.weir.spi.Labels;
 import io.weir.spi.Link;
 import io.weir.spi.Snapshot;
@@ -12,8 +17,10 @@ import io.weir.spi.Text;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 
 /**
  * The latest that is known of one endpoint.
@@ -24,6 +31,7 @@ import java.util.Map;
  * @param nanos when that answer came, or the watch began
  * @param problem printable; why the latest attempt failed, or empty
  * @param silence the time from {@code nanos} to the latest attempt
+ * @param remarks those of its source, if it is the first of that source's endpoints
  */
 public record EndpointState(
     String url,
@@ -32,7 +40,8 @@ public record EndpointState(
     Map<List<Labels>, Rates> rates,
     long nanos,
     String problem,
-    Duration silence) {
+    Duration silence,
+    Remarks remarks) {
   static final int MAX_ROWS = 20_000;
 
   private static final String CONNECTING = "connecting";
@@ -40,7 +49,14 @@ public record EndpointState(
   static EndpointState connecting(String url, long nanos) {
     Snapshot none = Snapshot.builder().build();
     return new EndpointState(
-        url, none, ObservedEndpoint.named(url), Map.of(), nanos, CONNECTING, Duration.ZERO);
+        url,
+        none,
+        ObservedEndpoint.named(url),
+        Map.of(),
+        nanos,
+        CONNECTING,
+        Duration.ZERO,
+        Remarks.NONE);
   }
 
   /** Returns the number of agents and links. */
@@ -70,14 +86,25 @@ public record EndpointState(
         }
       }
     }
-    return new EndpointState(url, answer, followed, next, now, "", Duration.ZERO);
+    return new EndpointState(url, answer, followed, next, now, "", Duration.ZERO, remarks);
   }
 
   EndpointState lost(String why, long now) {
     // The phrase becomes part of a sentence, which has its own full stop.
     String phrase = Text.printable(why).replaceFirst("\\.$", "");
     Duration silent = Duration.ofNanos(now - nanos);
-    return new EndpointState(url, snapshot, observed.lost(phrase), rates, nanos, phrase, silent);
+    return new EndpointState(
+        url, snapshot, observed.lost(phrase), rates, nanos, phrase, silent, remarks);
+  }
+
+  EndpointState with(Remarks others) {
+    return new EndpointState(url, snapshot, observed, rates, nanos, problem, silence, others);
+  }
+
+  /** Returns one whose next answer continues the other's trends. */
+  EndpointState withRatesOf(EndpointState other) {
+    return new EndpointState(
+        url, snapshot, observed, other.rates, nanos, problem, silence, remarks);
   }
 
   /** Returns what the rules may judge, which is each endpoint that has answered or failed to. */
@@ -88,7 +115,31 @@ public record EndpointState(
 
   /** Returns printable sentences on what cannot be seen of this fleet, or through its sources. */
   public static List<String> blindSpots(List<EndpointState> states) {
-    return Notes.blindSpots(fleet(states));
+    return Stream.concat(
+            Notes.blindSpots(fleet(states)).stream(),
+            states.stream().flatMap(state -> state.remarks.notes().stream()))
+        .toList();
+  }
+
+  /**
+   * Returns what the rules find, the gravest first. In place of an all-clear it returns what the
+   * hosts find by figures that the source lacks, once for each culprit.
+   */
+  public static List<Finding> findings(List<EndpointState> states, Thresholds thresholds) {
+    List<Finding> found = Rules.findings(fleet(states), thresholds);
+    var culprits = new HashSet<String>();
+    return !found.isEmpty()
+        ? found
+        : states.stream()
+            .flatMap(state -> state.remarks.ofHosts().stream())
+            .sorted(comparing(Finding::kind).thenComparing(Finding::culprit))
+            .filter(finding -> culprits.add(finding.culprit()))
+            .toList();
+  }
+
+  /** Returns for how long the states were watched, given the time that was asked for. */
+  public static Duration watched(List<EndpointState> states, Duration asked) {
+    return states.stream().flatMap(it -> it.remarks.watched().stream()).findFirst().orElse(asked);
   }
 
   public List<ObservedAgent> agents() {

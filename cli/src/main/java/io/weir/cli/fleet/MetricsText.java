@@ -20,7 +20,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 
-/** Fills a snapshot from Prometheus's text, by the table of metrics. It has no start times. */
+/** Fills a snapshot from Prometheus's samples, by the table of metrics. It has no start times. */
 final class MetricsText {
   // Some releases of NIXL give each of an agent's series a category.
   private static final String CATEGORY = "category";
@@ -59,8 +59,6 @@ final class MetricsText {
   // The labels of each agent, and of each agent with each of its links.
   private final Set<Labels> rows = new HashSet<>();
 
-  private MetricsText() {}
-
   /** Reads the page of this host and port, by which an engine that serves it is named. */
   static Snapshot read(InputStream in, String place) throws IOException {
     var text = new MetricsText();
@@ -68,11 +66,15 @@ final class MetricsText {
     if (!text.engine.program().isEmpty()) {
       text.snapshot.add(new Agent(Labels.EMPTY, text.engine.figures(place)));
     }
-    text.histograms.forEach(
-        (series, buckets) ->
-            text.snapshot.add(series.metric, series.labels, 0, buckets.histogram()));
-    text.processes.forEach(text::addProcess);
-    return text.snapshot.build();
+    return text.snapshot(Snapshot.now());
+  }
+
+  /** Returns what has been added. Call it once. */
+  Snapshot snapshot(long epochNanos) {
+    histograms.forEach(
+        (series, buckets) -> snapshot.add(series.metric, series.labels, 0, buckets.histogram()));
+    processes.forEach(this::addProcess);
+    return snapshot.build(epochNanos);
   }
 
   /** Returns the row that a sample belongs to. Up to 1.0, NIXL's counters lack their suffix. */
@@ -86,7 +88,13 @@ final class MetricsText {
         .filter(row -> row.kind() != Kind.HISTOGRAM);
   }
 
-  private void add(String name, Labels all, double value) throws IOException {
+  /** Adds a native histogram, which takes the place of the classic one that was added before. */
+  void add(Descriptor metric, Labels labels, Histogram histogram) {
+    histograms.remove(new Series(metric, labels));
+    snapshot.add(metric, labels, 0, histogram);
+  }
+
+  void add(String name, Labels all, double value) throws IOException {
     if (engine.add(name, value)) {
       return;
     }

@@ -11,7 +11,7 @@ import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicLong;
 
-/** Reads each endpoint on a thread of its own, so that neither keys nor the others wait for one. */
+/** Reads each source on a thread of its own, so that neither keys nor the others wait for one. */
 public final class Watch implements AutoCloseable {
   /** With the JVM's start and the report, a command ends within five seconds of its watch. */
   public static final Duration GRACE = Duration.ofMillis(3500);
@@ -29,7 +29,7 @@ public final class Watch implements AutoCloseable {
 
   private final long intervalNanos;
   private final boolean endless;
-  private final List<EndpointState> states = new CopyOnWriteArrayList<>();
+  private final List<List<EndpointState>> states = new CopyOnWriteArrayList<>();
   private final List<Thread> threads = new ArrayList<>();
   private final AtomicLong changes = new AtomicLong();
   private final AtomicLong fleetRows = new AtomicLong();
@@ -39,11 +39,13 @@ public final class Watch implements AutoCloseable {
     endless = limitNanos == FOR_EVER;
     long start = System.nanoTime();
     for (Source source : endpoints) {
-      var endpoint = (MetricsEndpoint) source;
       int index = states.size();
-      states.add(EndpointState.connecting(endpoint.toString(), start));
-      threads.add(
-          RepeatingThread.daemon("weir-watch", () -> follow(endpoint, index, start + limitNanos)));
+      states.add(List.of(EndpointState.connecting(source.toString(), start)));
+      Runnable follow =
+          source instanceof MetricsEndpoint endpoint
+              ? () -> follow(endpoint, index, start + limitNanos)
+              : () -> follow((PrometheusSource) source, index);
+      threads.add(RepeatingThread.daemon("weir-watch", follow));
     }
     threads.forEach(Thread::start);
   }
@@ -53,7 +55,10 @@ public final class Watch implements AutoCloseable {
     return new Watch(endpoints, interval, FOR_EVER);
   }
 
-  /** Returns each endpoint's state after one interval, and within the grace whatever they do. */
+  /**
+   * Returns each endpoint's state after one interval, and within the grace whatever they do. A
+   * Prometheus already has the interval, and takes the time that its queries need.
+   */
   public static List<EndpointState> once(List<Source> endpoints, Duration interval, Duration grace)
       throws InterruptedException {
     try (var watch = new Watch(endpoints, interval, interval.plus(grace).toNanos())) {
@@ -70,12 +75,43 @@ public final class Watch implements AutoCloseable {
   }
 
   public List<EndpointState> states() {
-    return List.copyOf(states);
+    return states.stream().flatMap(List::stream).toList();
   }
 
   @Override
   public void close() {
     threads.forEach(Thread::interrupt);
+  }
+
+  private EndpointState first(int index) {
+    return states.get(index).get(0);
+  }
+
+  private void follow(PrometheusSource source, int index) {
+    Duration interval = Duration.ofNanos(intervalNanos);
+    try {
+      for (long answered = System.nanoTime(), pause = 0; ; NANOSECONDS.sleep(pause)) {
+        long start = System.nanoTime();
+        pause = intervalNanos;
+        try {
+          states.set(index, source.read(interval, states.get(index)));
+          answered = System.nanoTime();
+          pause = Math.max(pause, source.pause().toNanos());
+        } catch (IOException | RuntimeException | OutOfMemoryError e) {
+          // One server that fails is one finding, and says nothing of the endpoints behind it.
+          EndpointState server = EndpointState.connecting(source.toString(), answered);
+          states.set(index, List.of(server.lost(Problems.describe(e), System.nanoTime())));
+        }
+        changes.incrementAndGet();
+        if (!endless) {
+          return;
+        }
+        // Others use that server too, so it rests for at least as long as it has worked.
+        pause = Math.max(pause, System.nanoTime() - start);
+      }
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
   }
 
   private void follow(MetricsEndpoint endpoint, int index, long deadline) {
@@ -84,11 +120,11 @@ public final class Watch implements AutoCloseable {
         // Our own parsing moves the deadline: for a huge fleet, a late report beats a false one.
         deadline += read(endpoint, index, deadline - System.nanoTime());
         changes.incrementAndGet();
-        if (!endless && (!first || states.get(index).isLost())) {
+        if (!endless && (!first || first(index).isLost())) {
           return;
         }
         long now = System.nanoTime();
-        long due = states.get(index).isLive() ? states.get(index).nanos() - now : 0;
+        long due = first(index).isLive() ? first(index).nanos() - now : 0;
         // An endpoint that is slow to answer still gets a rest.
         long pause = Math.max(due + intervalNanos, intervalNanos / 2);
         NANOSECONDS.sleep(Math.min(pause, deadline - LAST_ANSWER_NANOS - now));
@@ -101,18 +137,18 @@ public final class Watch implements AutoCloseable {
   /** Brings an endpoint's state up to date, and returns how long its answer then kept us busy. */
   private long read(MetricsEndpoint endpoint, int index, long nanosLeft)
       throws InterruptedException {
-    EndpointState before = states.get(index);
+    EndpointState before = first(index);
     try {
       MetricsEndpoint.Answer answer =
           endpoint.read(Duration.ofNanos(Math.min(nanosLeft, MetricsEndpoint.TIMEOUT.toNanos())));
       int more = EndpointState.rows(answer.snapshot()) - EndpointState.rows(before.snapshot());
       int intervals = intervals(fleetRows.get() + more, Runtime.getRuntime().maxMemory());
-      states.set(index, before.answered(answer.snapshot(), answer.nanos(), intervals));
+      states.set(index, List.of(before.answered(answer.snapshot(), answer.nanos(), intervals)));
       fleetRows.addAndGet(more);
       return System.nanoTime() - answer.receivedNanos();
     } catch (IOException | RuntimeException | OutOfMemoryError e) {
       // Were this thread to die, its last rows would pass for live ones.
-      states.set(index, before.lost(Problems.describe(e), System.nanoTime()));
+      states.set(index, List.of(before.lost(Problems.describe(e), System.nanoTime())));
       return 0;
     }
   }

@@ -4,6 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.time.temporal.ChronoUnit.SECONDS;
 
 import io.weir.cli.common.ExportOptions;
+import io.weir.cli.common.TimeConverter;
+import io.weir.cli.promql.Selector;
 import io.weir.findings.Thresholds;
 import io.weir.spi.Finding;
 import io.weir.spi.Setting;
@@ -17,6 +19,7 @@ import java.net.URL;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -64,6 +67,25 @@ public final class WatchOptions {
               + " longer. Default: ${DEFAULT-VALUE}.")
   String lateAfter;
 
+  @Option(
+      names = "--prometheus",
+      paramLabel = "URL",
+      description = "Read the fleet from this Prometheus, Thanos or Mimir, in place of endpoints.")
+  @Nullable String prometheus;
+
+  @Option(
+      names = "--selector",
+      paramLabel = "LABELS",
+      description = "Read only its series with these labels, such as job=weir,cluster=east.")
+  List<String> selectors = new ArrayList<>();
+
+  @Option(
+      names = "--at",
+      paramLabel = "TIME",
+      converter = TimeConverter.class,
+      description = "Read what it held then, such as " + TimeConverter.EXAMPLES + ".")
+  @Nullable Instant at;
+
   @Option(names = "--token-file", paramLabel = "FILE", description = "Send this bearer token.")
   @Nullable Path tokenFile;
 
@@ -78,6 +100,12 @@ public final class WatchOptions {
 
   /** Returns each endpoint once, since its agents would otherwise count twice. */
   public List<Source> endpoints() throws IOException {
+    if (prometheus != null) {
+      return List.of(prometheus(PrometheusApi.base(prometheus)));
+    }
+    if (at != null || !selectors.isEmpty()) {
+      throw new SettingException("--at and --selector need --prometheus URL.");
+    }
     if (addresses.isEmpty()) {
       runs = LocalRun.all();
       addresses =
@@ -90,22 +118,35 @@ public final class WatchOptions {
     }
     if (addresses.size() > MAX_ENDPOINTS) {
       throw new SettingException(
-          "Give at most %s endpoints, not %s. For more, use the alert rules in Prometheus."
+          "Give at most %s endpoints, not %s. For more, use --prometheus URL."
               .formatted(MAX_ENDPOINTS, addresses.size()));
     }
     // By text, since URL.equals looks hosts up.
     var urls = new LinkedHashMap<String, URL>();
     addresses.stream().map(Address::parse).forEach(url -> urls.put(url.toString(), url));
-    for (URL url : urls.values()) {
-      if (caFile != null && !url.getProtocol().equals("https")) {
-        throw new SettingException(
-            "--ca-file needs a URL that starts with https://, not "
-                + Address.shown(url.toString()));
-      }
-    }
+    urls.keySet().forEach(this::checkScheme);
     String token = tokenFile == null ? null : token(tokenFile);
     SSLSocketFactory tls = caFile == null ? null : trusting(caFile);
     return urls.values().stream().<Source>map(url -> new MetricsEndpoint(url, token, tls)).toList();
+  }
+
+  private Source prometheus(String base) throws IOException {
+    if (!addresses.isEmpty()) {
+      throw new SettingException(
+          "--prometheus takes the place of other URLs. Put quotes around a value with spaces.");
+    }
+    checkScheme(base);
+    Selector selector = Selector.parse(selectors);
+    String token = tokenFile == null ? null : token(tokenFile);
+    var pages = new HttpPages("Bearer ", token, caFile == null ? null : trusting(caFile));
+    return new PrometheusSource(new PrometheusApi(base, pages), selector, at);
+  }
+
+  private void checkScheme(String url) {
+    if (caFile != null && !url.startsWith("https:")) {
+      throw new SettingException(
+          "--ca-file needs a URL that starts with https://, not " + Address.shown(url));
+    }
   }
 
   /** Returns a finding for each run that {@link #endpoints} looked for, and found on no port. */

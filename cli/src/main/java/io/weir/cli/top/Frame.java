@@ -7,7 +7,6 @@ import io.weir.cli.fleet.EndpointState;
 import io.weir.cli.fleet.HealthNote;
 import io.weir.findings.Fleet;
 import io.weir.findings.ObservedAgent;
-import io.weir.findings.Rules;
 import io.weir.findings.Thresholds;
 import io.weir.spi.Finding;
 import java.util.ArrayList;
@@ -40,7 +39,7 @@ record Frame(
 
   static Frame of(List<EndpointState> sources, Thresholds thresholds) {
     Fleet fleet = EndpointState.fleet(sources);
-    List<Finding> findings = Rules.findings(fleet, thresholds);
+    List<Finding> findings = EndpointState.findings(sources, thresholds);
     var names = new RowNames(fleet);
     Set<String> culprits = findings.stream().map(Finding::culprit).collect(toSet());
     List<TableRow> rows = rows(sources, row -> culprits.contains(row.plainName()));
