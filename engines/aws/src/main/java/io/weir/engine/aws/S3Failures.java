@@ -6,7 +6,6 @@ import io.weir.spi.Fault;
 import java.io.IOException;
 import java.nio.file.FileSystemException;
 import java.util.Objects;
-import java.util.concurrent.CancellationException;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.function.IntPredicate;
 import java.util.function.Predicate;
@@ -58,11 +57,14 @@ record S3Failures(IntPredicate classifier) {
     } else if (isTimeout(failure)) {
       transfer.end(Cause.TIMEOUT, Fault.PEER);
     } else if (has(
-        failure, it -> it instanceof AbortedException || it instanceof CancellationException)) {
+        failure, it -> it instanceof AbortedException || says(it, "CancellationException"))) {
       transfer.end(Cause.CANCELED, Fault.NONE);
+    } else if (has(failure, IOException.class::isInstance)) {
+      transfer.end(Cause.REMOTE_DISCONNECT, Fault.PEER);
+    } else if (has(failure, IllegalStateException.class::isInstance)) {
+      transfer.end(Cause.INVALID_PARAM, Fault.SELF); // Each part of a closed client has its words.
     } else {
-      boolean broken = has(failure, IOException.class::isInstance);
-      transfer.end(broken ? Cause.REMOTE_DISCONNECT : Cause.UNKNOWN, Fault.PEER);
+      transfer.end(Cause.UNKNOWN, Fault.PEER);
     }
   }
 
@@ -98,9 +100,7 @@ record S3Failures(IntPredicate classifier) {
 
   /** The application has named a file that cannot be opened, or has closed its client. */
   private static boolean isMisuse(Throwable cause) {
-    return cause instanceof FileSystemException
-        || cause instanceof RejectedExecutionException
-        || says(cause, "Connection pool shut down");
+    return cause instanceof FileSystemException || cause instanceof RejectedExecutionException;
   }
 
   /** Looks in its type's name and in its message. */

@@ -174,6 +174,9 @@ class GrpcIncidentsTest {
     awaitEnded(successes + 5);
     assertThat(headlines(clientAgent)).isEqualTo(atClient);
     assertThat(headlines(serverAgent)).isEqualTo(atServer);
+    if (code == Status.Code.RESOURCE_EXHAUSTED) {
+      assertThat(findings(clientAgent).get(0).advice()).contains("Send it less");
+    }
     boolean fails = MeteredGrpc.isServerError(code.toStatus());
     Labels method = Labels.of(Labels.OPERATION, "test.Store/Get");
     for (Snapshot end : List.of(clientAgent.snapshot(), serverAgent.snapshot())) {
