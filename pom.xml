@@ -16,6 +16,7 @@
     <module>test-support/otlp</module>
     <module>wire</module>
     <module>findings</module>
+    <module>page</module>
     <module>core</module>
     <module>native/tap</module>
     <module>native</module>
@@ -87,6 +88,11 @@
       <dependency>
         <groupId>io.weir</groupId>
         <artifactId>weir-findings</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.weir</groupId>
+        <artifactId>weir-page</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

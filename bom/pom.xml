@@ -33,6 +33,11 @@
       </dependency>
       <dependency>
         <groupId>io.weir</groupId>
+        <artifactId>weir-page</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.weir</groupId>
         <artifactId>weir-core</artifactId>
         <version>${project.version}</version>
       </dependency>

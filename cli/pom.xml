@@ -33,6 +33,10 @@
     </dependency>
     <dependency>
       <groupId>io.weir</groupId>
+      <artifactId>weir-page</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.weir</groupId>
       <artifactId>weir-nixl</artifactId>
     </dependency>
     <dependency>

@@ -28,6 +28,10 @@
       <artifactId>weir-wire</artifactId>
     </dependency>
     <dependency>
+      <groupId>io.weir</groupId>
+      <artifactId>weir-page</artifactId>
+    </dependency>
+    <dependency>
       <groupId>io.prometheus</groupId>
       <artifactId>prometheus-metrics-exposition-textformats</artifactId>
     </dependency>

@@ -69,6 +69,8 @@
       <outputDirectory>plugins/prometheus</outputDirectory>
       <includes>
         <include>io.weir:weir-nixl</include>
+        <include>io.weir:weir-page</include>
+        <include>org.webjars.npm:uplot</include>
         <include>io.weir:weir-wire</include>
         <include>com.google.code.gson:gson</include>
         <include>io.weir:weir-native</include>

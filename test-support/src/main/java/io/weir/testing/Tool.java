@@ -61,6 +61,12 @@ public enum Tool {
   /** A terminal that a test can type in and read. */
   TMUX("tmux", Tool.FETCH),
 
+  /** The browser that tests drive the page in. */
+  CHROMIUM("chromium", Tool.FETCH),
+
+  /** Its WebDriver server. */
+  CHROMEDRIVER("chromedriver", Tool.FETCH),
+
   /** The processor of JSON, in which the manual writes a query. */
   JQ("jq", Tool.FETCH),
 

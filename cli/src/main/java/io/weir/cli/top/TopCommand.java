@@ -5,6 +5,7 @@ import io.weir.cli.fleet.MetricsEndpoint;
 import io.weir.cli.fleet.Source;
 import io.weir.cli.fleet.Watch;
 import io.weir.cli.fleet.WatchOptions;
+import io.weir.cli.web.WebOptions;
 import io.weir.findings.Thresholds;
 import java.io.IOException;
 import java.io.PrintWriter;
@@ -43,6 +44,7 @@ public final class TopCommand implements Callable<Integer> {
   String interval;
 
   @Mixin WatchOptions options;
+  @Mixin WebOptions web;
 
   TopCommand() {}
 
@@ -50,6 +52,10 @@ public final class TopCommand implements Callable<Integer> {
   public Integer call() throws IOException, InterruptedException {
     Duration pause = WatchOptions.time("--interval", interval);
     Thresholds thresholds = options.thresholds();
+    if (web.isWanted()) {
+      web.serve(options, pause, thresholds);
+      return ExitCode.OK;
+    }
     List<Source> endpoints = options.endpoints();
     Optional<LiveView> terminal = once ? Optional.empty() : LiveView.open();
     if (terminal.isEmpty()) {

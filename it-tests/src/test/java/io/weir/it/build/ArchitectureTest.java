@@ -52,6 +52,7 @@ class ArchitectureTest {
     "io.weir.nixl..",
     "io.weir.jna..",
     "io.weir.core..",
+    "io.weir.page..",
     "io.weir.findings..",
     "io.weir.wire..",
     "io.weir.spi.."
@@ -102,6 +103,7 @@ class ArchitectureTest {
     "spi, java..",
     "wire, com.google.gson..",
     "findings, java..",
+    "page, java..",
     "core, java..",
     "jna, com.sun.jna..",
     "nixl, java..",

@@ -1,5 +1,8 @@
 package io.weir.exporter.prometheus;
 
+import io.weir.page.PageData;
+import io.weir.page.PageRoutes;
+import io.weir.page.PageSource;
 import io.weir.spi.Snapshot;
 import io.weir.wire.FindingJson;
 import io.weir.wire.SnapshotJson;
@@ -18,9 +21,15 @@ final class Routes {
   static final String METRICS = "/metrics";
   static final String HEALTH = "/-/healthy";
 
-  /** Gives a snapshot with the ids that a trusted client, or any other, may see. */
-  interface Source {
+  /** What an endpoint serves. */
+  interface Source extends PageSource {
+    /** Gives a snapshot with the ids that a trusted client, or any other, may see. */
     Snapshot snapshot(boolean trusted);
+
+    @Override
+    default PageData now(boolean trusted, boolean isFirst) {
+      return PageData.of(snapshot(trusted));
+    }
   }
 
   private interface Json {
@@ -30,6 +39,7 @@ final class Routes {
   private final Source source;
   private final PageLayout layout;
   private final Pages pages;
+  private final PageRoutes ui;
   private final Consumer<String> warn;
 
   // A small page can succeed where the full one ran out of memory, so it clears no such failure.
@@ -41,10 +51,14 @@ final class Routes {
     this.source = source;
     this.layout = layout;
     this.pages = new Pages(guard);
+    this.ui = new PageRoutes(guard, pages, source);
     this.warn = warn;
   }
 
   Response answer(Request request) {
+    if (PageRoutes.takes(request)) {
+      return ui.answer(request);
+    }
     return switch (request.path()) {
       case METRICS -> metrics(request);
       case HEALTH -> health();
@@ -57,7 +71,7 @@ final class Routes {
       default ->
           Response.text(
               "404 Not Found",
-              "The metrics are at /metrics, beside /findings, /transfers and /snapshot.");
+              "The metrics are at /metrics, beside /findings, /transfers, /snapshot and the page at /ui.");
     };
   }
 

@@ -11,6 +11,7 @@ import java.net.Inet6Address;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.URI;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -21,7 +22,7 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
 
 /** One bound port and the sources behind it. */
-final class SharedServer {
+final class SharedServer implements Routes.Source {
   /**
    * One agent's part in a server: its metrics, who may see its ids, and where it takes warnings.
    */
@@ -42,7 +43,7 @@ final class SharedServer {
 
   private SharedServer(PrometheusEndpoint first, int port) throws IOException {
     this.first = first;
-    var routes = new Routes(first.guard, first.layout, this::snapshot, this::warn);
+    var routes = new Routes(first.guard, first.layout, this, this::warn);
     var wanted = new InetSocketAddress(first.address(), port);
     this.listener =
         new Listener("weir-prometheus", wanted, Listener.PATIENCE, first.guard, routes::answer);
@@ -55,7 +56,7 @@ final class SharedServer {
     Member member;
     synchronized (OPEN) {
       server = findOrBind(endpoint);
-      member = server.new Member(share);
+      member = server.new Member(share, endpoint.history);
       server.members.add(member);
       if (OPEN.putIfAbsent(server.address, server) == null) {
         // Only now, or a waiting scraper could get an empty page.
@@ -100,12 +101,23 @@ final class SharedServer {
   }
 
   /** A source that is served twice counts once. */
-  private Snapshot snapshot(boolean trusted) {
+  @Override
+  public Snapshot snapshot(boolean trusted) {
     Map<SnapshotSource, Snapshot> bySource = new LinkedHashMap<>();
     members.forEach(
         it -> bySource.computeIfAbsent(it.share.source(), s -> it.share.snapshot(trusted)));
     List<Snapshot> parts = List.copyOf(bySource.values());
     return parts.size() == 1 ? parts.get(0) : Snapshot.union(parts, this::warn);
+  }
+
+  @Override
+  public List<Path> histories() {
+    return members.stream().flatMap(it -> it.history.stream()).distinct().toList();
+  }
+
+  @Override
+  public boolean showsIds() {
+    return members.stream().noneMatch(it -> it.share.ids() == TransferIds.NONE);
   }
 
   /** Warns through the oldest member, so that a problem is logged once and shows in a status. */
@@ -115,9 +127,11 @@ final class SharedServer {
 
   private final class Member implements Exporter {
     private final Share share;
+    private final Optional<Path> history;
 
-    Member(Share share) {
+    Member(Share share, Optional<Path> history) {
       this.share = share;
+      this.history = history;
     }
 
     @Override

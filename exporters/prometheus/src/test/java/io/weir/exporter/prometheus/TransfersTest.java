@@ -165,6 +165,7 @@ class TransfersTest {
         List.of(
             Reply.head("GET /transfers", "Authorization: Bearer s3cret"),
             Reply.head("GET /snapshot", "Authorization: Bearer s3cret"),
+            Reply.head("GET /ui/now", "Authorization: Bearer s3cret"),
             Reply.head("GET /metrics", "Authorization: Bearer s3cret", OPENMETRICS),
             Reply.head("GET /metrics", "Authorization: Bearer s3cret", protobuf))) {
       String page = ask(guard, routes, local, request);
