@@ -74,7 +74,8 @@ public final class WholeFleet {
   }
 
   private static void measure(URI server, int agents) throws IOException, InterruptedException {
-    ProcessBuilder command = Weir.command("doctor", "--prometheus=" + server);
+    // On a slow machine the two samples are minutes apart.
+    ProcessBuilder command = Weir.command("doctor", "--prometheus=" + server, "--for=10m");
     command.environment().put(FLAGS, System.getenv().getOrDefault(FLAGS, ""));
     Scrape before = Scrape.fetch(server.resolve("metrics"));
     long start = System.nanoTime();
