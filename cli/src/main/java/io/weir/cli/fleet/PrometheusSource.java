@@ -29,7 +29,7 @@ final class PrometheusSource implements Source {
   private static final int MAX_ROWS = 150_000;
 
   /** About what a busy link takes on the heap, while its next readings replace its last. */
-  private static final long BYTES_PER_ROW = 20_000;
+  private static final long BYTES_PER_ROW = 25_000;
 
   /** A scrape or push may be only partly stored for this long, as in remote write's batches. */
   static final long SETTLING_MILLIS = 5_000;
