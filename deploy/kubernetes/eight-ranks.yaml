@@ -46,7 +46,7 @@ spec:
           args: [collect, /run/nixl, --port, "9464"]
           env:
             - {name: WEIR_JAVA_OPTS, value: -Xmx128m}
-            # To read it: kubectl exec POD -c weir -- weir doctor /var/lib/weir/history
+            # To read it: kubectl cp -c weir POD:/var/lib/weir/history DIR && weir doctor DIR
             - {name: WEIR_EXPORTER, value: "prometheus,history"}
             - {name: WEIR_HISTORY_DIR, value: /var/lib/weir/history}
             # With scrapeNativeHistograms below, a peer's histogram is 1 series in place of 21.

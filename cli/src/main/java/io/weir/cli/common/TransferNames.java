@@ -20,9 +20,9 @@ public final class TransferNames {
             .flatMap(transfer -> transfer.id().stream())
             .map(id -> Text.printable(TransferIds.requestOf(id).orElse(id)))
             .distinct()
+            .limit(MOST_NAMED + 1)
             .toList();
-    String more =
-        requests.size() > MOST_NAMED ? " and " + (requests.size() - MOST_NAMED) + " more" : "";
+    String more = requests.size() > MOST_NAMED ? " and others" : "";
     return TerminalText.count(transfers.size(), "transfer")
         + (requests.isEmpty()
             ? ""

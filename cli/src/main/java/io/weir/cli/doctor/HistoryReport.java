@@ -19,9 +19,9 @@ import java.time.Instant;
 import java.time.ZoneId;
 import java.time.format.DateTimeFormatter;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
+import java.util.Optional;
 import java.util.stream.Stream;
 
 /** Tells a history in sentences, with times in one zone. */
@@ -35,6 +35,7 @@ record HistoryReport(History history, ZoneId zone) {
   private static final Duration NEAR = Duration.ofMinutes(1);
 
   private static final int MOST_HOSTS = 5;
+  private static final int MOST_FINDINGS = 12;
 
   private record Step(Instant time, String sentence) {}
 
@@ -44,7 +45,10 @@ record HistoryReport(History history, ZoneId zone) {
       Finding finding = incident.finding();
       lines.add(FindingMargin.of(finding.kind().title()) + finding.evidence());
       List<String> rest = new ArrayList<>();
-      rest.add(times(incident));
+      // A damaged log or an empty folder is of no particular time.
+      if (!incident.hosts().isEmpty() || !incident.ended().equals(Optional.of(incident.began()))) {
+        rest.add(times(incident));
+      }
       steps(incident).forEach(it -> rest.add(format(OF_DAY, it.time()) + " " + it.sentence()));
       if (!incident.transfers().isEmpty()) {
         rest.add("It hurt " + TransferNames.of(incident.transfers()) + ".");
@@ -76,13 +80,14 @@ record HistoryReport(History history, ZoneId zone) {
             names(incident.hosts()));
   }
 
-  /** Returns the other findings of the same cause, each once, and the end of its culprit. */
+  /** Returns the findings of this cause and the end of its culprit, if there are several. */
   private List<Step> steps(Incident incident) {
-    var told = new HashSet<List<Object>>();
-    List<Sighting> distinct =
-        incident.sightings().stream()
-            .filter(it -> told.add(List.of(it.finding().kind(), it.finding().culprit())))
-            .toList();
+    List<Sighting> distinct = new ArrayList<>();
+    for (Sighting next : incident.sightings()) {
+      if (distinct.size() < MOST_FINDINGS && distinct.stream().noneMatch(it -> repeats(it, next))) {
+        distinct.add(next);
+      }
+    }
     Sighting first = distinct.get(0);
     Stream<Step> findings =
         distinct.stream()
@@ -98,6 +103,14 @@ record HistoryReport(History history, ZoneId zone) {
             .map(it -> new Step(it.time(), it.describe() + "."));
     List<Step> steps = Stream.concat(findings, ends).sorted(comparing(Step::time)).toList();
     return steps.size() > 1 ? steps : List.of();
+  }
+
+  /** Many hosts may have the same finding at the same time. */
+  private static boolean repeats(Sighting one, Sighting other) {
+    return one.finding().kind() == other.finding().kind()
+        && one.finding().culprit().equals(other.finding().culprit())
+        && !one.began().isAfter(other.lastSeen())
+        && !other.began().isAfter(one.lastSeen());
   }
 
   /** The rules cannot tell a whole engine that crashed from one that was told to stop. */

@@ -27,6 +27,9 @@ final class Causes {
 
   private static final Set<Kind> DELAYS = EnumSet.range(Kind.SLOW_CALLER, Kind.SLOW_AGENT);
 
+  /** Of these, an agent's own host may see one kind where its peers see another. */
+  private static final Set<Kind> FELT_BY_PEERS = EnumSet.range(Kind.STUCK, Kind.SLOW_AGENT);
+
   /** The sightings of one culprit's fault, and those of the faults that followed from it. */
   private static final class Group {
     final List<Sighting> direct = new ArrayList<>();
@@ -125,7 +128,9 @@ final class Causes {
     return kinds.get(0) == kinds.get(1)
         || OUTAGES.containsAll(kinds)
         || DELAYS.containsAll(kinds)
-        || (one.local() != other.local() && beganTogether(one, other));
+        || (FELT_BY_PEERS.containsAll(kinds)
+            && one.local() != other.local()
+            && beganTogether(one, other));
   }
 
   /**

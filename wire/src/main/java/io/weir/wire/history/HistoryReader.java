@@ -153,7 +153,7 @@ final class HistoryReader {
 
   private void blind(Path folder, String predicate, String advice) {
     String evidence = "The history in " + Text.printable(folder.toString()) + " " + predicate;
-    sightings.add(Sighting.blind(folder.toString(), evidence, advice, now, Optional.empty()));
+    sightings.add(Sighting.blind(folder.toString(), evidence, advice, now, Optional.of(now)));
   }
 
   private boolean sawAgent(Journal journal) {
