@@ -33,7 +33,8 @@ final class HistoryIT {
   @TempDir Path taps;
   @TempDir Path folder;
 
-  @AutoClose private Flock alive;
+  @AutoClose Flock alive;
+
   private TapWriter decode;
   private int transfer;
 
