@@ -1,6 +1,7 @@
 // Mooncake's scatter transfers, against a stub.
 #include <unistd.h>
 
+#include <filesystem>
 #include <optional>
 #include <stdexcept>
 #include <thread>
@@ -152,6 +153,21 @@ TEST(aScatterSurvivesAnExceptionAForkAndItsEngine) {
   EQUAL(last.operation.impl->calls, "0.");
   EQUAL(File().sent(), 5);
   EQUAL(File().failed(BACKEND_FAILED), 0);
+}
+
+TEST(aScatterThatOutlivesItsEngineLeavesTheNextAtThatAddressAlone) {
+  auto descriptors = [] {
+    return std::ranges::distance(std::filesystem::directory_iterator("/proc/self/fd"));
+  };
+  std::optional<Sender> sender(std::in_place);
+  Scatter late(*sender, Entries{}.add(sender->peer, {5}));
+  sender.reset();
+  auto before = descriptors();
+  sender.emplace();
+  late.poll({0});
+  sender.reset();
+
+  EQUAL(descriptors(), before);
 }
 
 TEST(manyThreadsScatterExactly) {

@@ -22,7 +22,10 @@ EXPORT scatter_method tap_finish_scatter __asm__(FINISH_SCATTER);
 
 /* The engine of each open scatter, since only build is given it. */
 static word scatter_slots[SLOTS];
-static const void *scatter_engines[SLOTS];
+static struct origin {
+  const void *engine;
+  const struct meter *meter; /* which tells it from a later engine at the same address */
+} origins[SLOTS];
 
 /* Only build submits, so what an exception leaves here is replaced before it is read. */
 static PER_THREAD struct building {
@@ -43,16 +46,17 @@ struct followed {
 
 static struct followed find_scatter(const void *scatter) {
   int place = slot_find(scatter_slots, key_of(scatter), 0);
-  struct meter *meter = place != NO_SLOT ? meter_for_scatters(scatter_engines[place]) : NULL;
+  struct meter *meter = place != NO_SLOT ? meter_for_scatters(origins[place].engine) : NULL;
+  if (meter != NULL && meter != origins[place].meter) meter = NULL;
   int slot = meter != NULL ? transfer_slot(meter, scatter) : NO_SLOT;
   return (struct followed){meter, slot != NO_SLOT ? batch_at(meter, slot) : NULL, slot};
 }
 
-static bool list_scatter(struct building made) {
+static bool list_scatter(struct building made, const struct meter *meter) {
   uint64_t key = key_of(made.scatter);
   int place = slot_claim(scatter_slots, key);
   if (place == NO_SLOT) return false;
-  scatter_engines[place] = made.engine;
+  origins[place] = (struct origin){made.engine, meter};
   put_release(&scatter_slots[place], key); /* Pairs with slot_find. */
   return true;
 }
@@ -84,7 +88,7 @@ void *tap_submit_scatter(struct result *result, void *transports, const struct v
   struct meter *meter = meter_for_scatters(building.engine);
   if (meter == NULL) return WITH_RESULT(real, result, transports, entries, tasks);
   const void *scatter = building.scatter;
-  if (list_scatter(building)) {
+  if (list_scatter(building, meter)) {
     increment(&engine_state_of(meter)->scatters);
     batch_allocated(meter, scatter, likely_count(meter, entries));
   }
