@@ -1,6 +1,6 @@
-# Eight tapped ranks of a vLLM decode in one pod, with Weir beside them. Needs Kubernetes 1.29 or
-# later, and the Prometheus Operator with Prometheus 3.8 or later. Replace the images and the
-# engine's command. vLLM's decode starts the transfers, so it is the side that records them.
+# Eight tapped ranks of a vLLM decode in one pod, with Weir beside them. Needs Kubernetes 1.29, the
+# Prometheus Operator 0.88 and Prometheus 3.8, or later ones. Replace the images and the engine's
+# command. vLLM's decode starts the transfers, so it is the side that records them.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -86,6 +86,12 @@ spec:
           resources:
             requests: {cpu: "32", memory: 256Gi}
             limits: {memory: 256Gi, nvidia.com/gpu: 8}
+          # This meets PodSecurity's "restricted". RDMA needs the node to lift the limit on locked
+          # memory, or else the capability IPC_LOCK, which that standard refuses.
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities: {drop: [ALL]}
+            seccompProfile: {type: RuntimeDefault}
           volumeMounts:
             - {name: nixl, mountPath: /run/nixl}
             - {name: tap, mountPath: /opt/weir-tap, readOnly: true}
@@ -118,5 +124,6 @@ spec:
       path: /metrics
       interval: 15s
       # A peer's exemplar travels in one classic bucket, which would come and go as three series.
+      # No alert reads them. Without native histograms, remove this to see the peers' percentiles.
       metricRelabelings:
         - {action: drop, sourceLabels: [__name__], regex: agent_peer_xfer_time_micros_.+}

@@ -43,6 +43,18 @@ public enum Tool {
   /** An S3 server. */
   SEAWEEDFS("weed", "install micromamba and run bin/fetch-tools"),
 
+  /** Kubernetes' API server. */
+  KUBE_APISERVER("kube-apiserver", "install micromamba and Go, and run bin/fetch-tools"),
+
+  /** Its store. */
+  ETCD("etcd", "install micromamba and Go, and run bin/fetch-tools"),
+
+  /** The container engine. Beside it in {@code .tools/podman} are a base image and a Python. */
+  PODMAN("podman", "install micromamba and run bin/fetch-tools"),
+
+  /** The checker of systemd's units. */
+  SYSTEMD_ANALYZE("systemd-analyze", "install systemd"),
+
   /** The system's C compiler. */
   C_COMPILER("cc", "install gcc or clang"),
 

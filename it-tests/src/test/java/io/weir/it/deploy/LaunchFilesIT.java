@@ -74,6 +74,18 @@ class LaunchFilesIT {
     assertThat(variables(sidecar)).containsEntry("WEIR_PROMETHEUS_NATIVE", "peers");
   }
 
+  /** A Prometheus without native histograms gets the peers' times only in the dropped series. */
+  @Test
+  void podMonitorDropsNothingThatARuleReads() throws IOException {
+    Document endpoint = manifest.get(1).list("spec/podMetricsEndpoints").get(0);
+    String dropped = endpoint.list("metricRelabelings").get(0).text("regex");
+
+    assertThat(Document.rules())
+        .flatMap(rule -> all(rule.text("expr"), "(\\w+)"))
+        .contains("weir_finding")
+        .noneMatch(name -> name.matches(dropped));
+  }
+
   /** With OTLP alone nothing listens, and with TLS nothing answers in plain HTTP. */
   @Test
   void sidecarCanPushAloneAndHasNoProbeThatNeedsItsPort() throws Exception {
@@ -106,9 +118,7 @@ class LaunchFilesIT {
 
   @Test
   void containerTapsAnEngine() throws Exception {
-    assertThat(all(image, "^COPY (\\S+)"))
-        .isNotEmpty()
-        .allMatch(folder -> Files.isDirectory(Weir.home().resolve(folder)));
+    assertThat(one(image, "^COPY (.*)")).isEqualTo(". /opt/weir/");
     assertTaps(
         words(one(image, "weir:\\S+ (tap .*)")),
         all(one(image, "^CMD (.*)"), "\"([^\"]*)\""),
