@@ -124,10 +124,7 @@ class RunIT {
   /** Returns the script of a checkout that has no sources, and so needs no build. */
   private Path builtCheckout() throws IOException {
     Files.createFile(folder.resolve("pom.xml"));
-    for (String name :
-        "bin spi wire findings core native nixl collector exporters engines".split(" ", -1)) {
-      Files.createDirectory(folder.resolve(name));
-    }
+    Files.createDirectory(folder.resolve("bin"));
     Shell.copySources(Weir.home(), folder.resolve("cli/target/weir"));
     return Files.copy(Project.file("bin/weir"), folder.resolve("bin/weir"), COPY_ATTRIBUTES);
   }
