@@ -5,6 +5,7 @@ import static io.weir.spi.Direction.TX;
 import static io.weir.spi.ListedTransfer.State.DONE;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.MINUTES;
+import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
@@ -20,9 +21,11 @@ import io.grpc.ServerCall;
 import io.grpc.ServerServiceDefinition;
 import io.grpc.Status;
 import io.grpc.netty.NettyServerBuilder;
+import io.weir.core.Configuration;
 import io.weir.core.Telemetry;
 import io.weir.engine.grpc.MeteredGrpc;
 import io.weir.spi.Fault;
+import io.weir.spi.Labels;
 import io.weir.spi.ListedTransfer;
 import io.weir.spi.Metrics;
 import io.weir.testing.Manual;
@@ -382,6 +385,34 @@ class MeteredGrpcTest {
     assertThat(caller.readAll()).isEqualTo(Status.Code.OK);
     near.awaitEnded(2);
     assertThat(near.failures()).isEqualTo(Map.of("throttled", 1L));
+  }
+
+  @Test
+  void serverKeepsItsPlaceAmongThePeersWhileACallIsOpenAndNotForItsConnection() throws Exception {
+    var settings = Configuration.of(Map.of()).with("peer.grace", "1ms");
+    try (Telemetry brief = Telemetry.builder("brief").configuration(settings).start()) {
+      var readings = new Readings(brief);
+      channel.shutdownNow();
+      connect(target, brief);
+      Caller caller = new Caller(MethodType.UNARY).sendAll(1, new byte[1]);
+      Served served = accepted.take();
+      served.readAll();
+
+      // The shared handle is closed after a second.
+      await()
+          .during(2, SECONDS)
+          .atMost(1, MINUTES)
+          .until(
+              () ->
+                  brief.snapshot().sum(Metrics.PEER_IN_FLIGHT, Labels.of(Labels.PEER, target))
+                      == 1);
+      served.send(1, new byte[1]);
+      served.close(Status.OK);
+
+      assertThat(caller.readAll()).isEqualTo(Status.Code.OK);
+      await().atMost(1, MINUTES).until(() -> readings.sum(Metrics.PEER_BYTES) == 0);
+      assertThat(readings.sum(Metrics.XFER_TIME_HISTOGRAM)).isOne();
+    }
   }
 
   @Test
