@@ -98,7 +98,7 @@ final class Download implements Flow {
     whole = counted == length;
     isWanted = wantsMore;
     // A reader that knows the length never asks for the end, but only there does a checksum fail.
-    if (whole && !hasChecksum) {
+    if (whole && !(hasChecksum && execution.owner.hearsChecksums)) {
       closed();
     } else if (whole || !wantsMore) {
       transfer.idle();

@@ -61,7 +61,7 @@ record S3Failures(IntPredicate classifier) {
       transfer.end(Cause.CANCELED, Fault.NONE);
     } else if (has(failure, IOException.class::isInstance)) {
       transfer.end(Cause.REMOTE_DISCONNECT, Fault.PEER);
-    } else if (has(failure, IllegalStateException.class::isInstance)) {
+    } else if (has(failure, it -> it instanceof IllegalStateException || isOfAnInterceptor(it))) {
       transfer.end(Cause.INVALID_PARAM, Fault.SELF); // Each part of a closed client has its words.
     } else {
       transfer.end(Cause.UNKNOWN, Fault.PEER);
@@ -88,6 +88,12 @@ record S3Failures(IntPredicate classifier) {
     return cause instanceof IOException
         && frames.length > 0
         && frames[0].getClassName().contains("File");
+  }
+
+  /** An application's interceptor may refuse a request or its answer with any exception. */
+  private static boolean isOfAnInterceptor(Throwable cause) {
+    return Stream.of(cause.getStackTrace())
+        .anyMatch(frame -> frame.getClassName().endsWith(".ExecutionInterceptorChain"));
   }
 
   /** Apache's clients 4 and 5 have a type for it, and Netty's only words. */

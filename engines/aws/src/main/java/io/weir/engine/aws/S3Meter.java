@@ -53,10 +53,17 @@ public final class S3Meter implements SdkPlugin, ExecutionInterceptor {
       new ExecutionAttribute<>("io.weir." + UUID.randomUUID());
 
   final S3Failures failures;
+  final boolean hearsChecksums;
   private final Telemetry telemetry;
   private final boolean showsKeys;
 
   private S3Meter(Telemetry telemetry, boolean showsKeys, S3Failures failures) {
+    this(telemetry, showsKeys, failures, /* hearsChecksums= */ false);
+  }
+
+  private S3Meter(
+      Telemetry telemetry, boolean showsKeys, S3Failures failures, boolean hearsChecksums) {
+    this.hearsChecksums = hearsChecksums;
     this.failures = failures;
     this.telemetry = Objects.requireNonNull(telemetry, "telemetry");
     this.showsKeys = showsKeys;
@@ -91,13 +98,17 @@ public final class S3Meter implements SdkPlugin, ExecutionInterceptor {
     return status >= 500 || status == 429;
   }
 
-  /** The first interceptor wraps a response last, and so hears what the SDK's checksums throw. */
+  /**
+   * Replaces any meter that the client has. The first interceptor wraps a response last, and so
+   * hears what the SDK's checksums throw.
+   */
   @Override
   public void configureClient(SdkServiceClientConfiguration.Builder client) {
     client.overrideConfiguration(
         overrides -> {
           List<ExecutionInterceptor> all = new ArrayList<>(overrides.executionInterceptors());
-          all.add(0, this);
+          all.removeIf(S3Meter.class::isInstance);
+          all.add(0, new S3Meter(telemetry, showsKeys, failures, /* hearsChecksums= */ true));
           overrides.executionInterceptors(all).addMetricPublisher(new PoolWait());
         });
   }
