@@ -1,6 +1,11 @@
 package io.weir.it.live;
 
 import static io.weir.it.live.Live.eventually;
+import static io.weir.it.live.PageServers.LOCAL;
+import static io.weir.it.live.PageServers.metricsOf;
+import static io.weir.it.live.PageServers.pageOf;
+import static io.weir.it.live.PageServers.playing;
+import static io.weir.it.live.PageServers.web;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.gson.JsonObject;
@@ -8,7 +13,6 @@ import io.weir.core.Configuration;
 import io.weir.core.ExporterHost;
 import io.weir.exporter.prometheus.PrometheusEndpoint;
 import io.weir.spi.Exporter;
-import io.weir.spi.Snapshot;
 import io.weir.spi.SnapshotSource;
 import io.weir.testing.Child;
 import io.weir.testing.NixlFleet;
@@ -16,16 +20,13 @@ import io.weir.testing.NixlWheel;
 import io.weir.testing.PrometheusServer;
 import io.weir.testing.Sketch;
 import io.weir.testing.Weir;
-import java.io.IOException;
 import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.List;
-import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.Semaphore;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
@@ -36,13 +37,6 @@ import org.junit.jupiter.api.io.TempDir;
 /** The page, as a person uses it. {@code -Dpage.shots} saves pictures in target/page-shots. */
 class PageIT {
   private static final String MARKUP = "<img src=x onerror=alert(1)>\"'&amp;#view=x";
-  private static final Configuration LOCAL =
-      Configuration.of(Map.of())
-          .with("exporter", "prometheus")
-          .with("prometheus.port", "0")
-          .with("prometheus.local", "yes")
-          .with("start.timeout", "2m")
-          .with("findings.stuck.after", "1s");
 
   private static Browser browser;
 
@@ -387,38 +381,5 @@ class PageIT {
     sketch.link("decode-0", "prefill-1");
     sketch.link("decode-0", peer).hangs(1, 30);
     return sketch;
-  }
-
-  private static Child web(String... arguments) throws IOException {
-    ProcessBuilder command = Weir.command("top", "--web");
-    command.command().addAll(List.of(arguments));
-    return Child.start(command);
-  }
-
-  /** Each second is one of the sketch's intervals, so its rates are exact. */
-  private static SnapshotSource playing(Sketch sketch) {
-    long start = Snapshot.now();
-    return () -> {
-      int seconds = (int) TimeUnit.NANOSECONDS.toSeconds(Snapshot.now() - start);
-      return Snapshot.builder()
-          .addAll(sketch.after(seconds + 1))
-          .build(start + TimeUnit.SECONDS.toNanos(seconds));
-    };
-  }
-
-  private static String metricsOf(ExporterHost host) {
-    return host.status().exporters().get(0).endpoint().orElseThrow().toString();
-  }
-
-  private static String pageOf(ExporterHost host) {
-    return metricsOf(host).replace("/metrics", "/ui");
-  }
-
-  private static String pageOf(Exporter serving) {
-    return serving.endpoint().orElseThrow().toString().replace("/metrics", "/ui");
-  }
-
-  private static String pageOf(Child top) {
-    return top.awaitOutput("The page is at (http://127\\.0\\.0\\.1:\\d+/ui) ").group(1);
   }
 }
