@@ -15,6 +15,7 @@ import io.weir.wire.http.Pages;
 import io.weir.wire.http.Response;
 import java.io.IOException;
 import java.net.BindException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -30,7 +31,6 @@ import picocli.CommandLine.Spec;
 /** The arguments that have {@code top} serve the page, and the serving. */
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
 public final class WebOptions {
-  private static final String LOOPBACK = "127.0.0.1";
   private static final int LAST_PORT = 65_535;
 
   @Spec(Spec.Target.MIXEE)
@@ -80,8 +80,8 @@ public final class WebOptions {
       listener.start();
       Messages.print(
           spec.commandLine().getErr(),
-          "The page is at http://%s:%s%s until you press Ctrl-C."
-              .formatted(LOOPBACK, listener.port(), PageRoutes.PATH));
+          "The page is at http://127.0.0.1:%s%s until you press Ctrl-C."
+              .formatted(listener.port(), PageRoutes.PATH));
       new CountDownLatch(1).await();
     }
   }
@@ -101,7 +101,7 @@ public final class WebOptions {
     try {
       return new Listener(
           "weir-page",
-          new InetSocketAddress(LOOPBACK, port),
+          new InetSocketAddress(InetAddress.getByAddress(new byte[] {127, 0, 0, 1}), port),
           Listener.PATIENCE,
           guard,
           it -> PageRoutes.takes(it) ? page.answer(it) : Response.redirect(PageRoutes.PATH));

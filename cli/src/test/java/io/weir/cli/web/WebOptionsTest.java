@@ -28,7 +28,7 @@ class WebOptionsTest {
 
   @Test
   void portThatIsTakenIsTold() throws IOException {
-    try (var taken = new ServerSocket(0, 1, InetAddress.getByName("127.0.0.1"))) {
+    try (var taken = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
       String port = String.valueOf(taken.getLocalPort());
 
       assertThat(Run.weir("top", "--web", "--port", port, port).err())
