@@ -72,14 +72,16 @@ class DocsIT {
     }
   }
 
-  /** The packaging tests run the guides and the README's first block. */
+  /** The packaging tests run the guides and the README's demo. */
   @Test
   void restOfTheReadmesCodeIsTakenFromTheGuides() throws IOException {
     List<String> commands = Manual.blocks("README.md", "sh");
-    String guide = String.join("", Manual.blocks("docs/start-nixl.md", "sh"));
+    String guides =
+        String.join("", Manual.blocks("docs/install.md", "sh"))
+            + String.join("", Manual.blocks("docs/start-nixl.md", "sh")).replace("bin/weir", "weir");
 
     assertThat(commands).hasSize(2);
-    assertThat(guide.lines()).containsAll(commands.get(1).replaceAll(" +#.*", "").lines().toList());
+    assertThat(guides.lines()).containsAll(commands.get(0).lines().toList());
     assertThat(Manual.blocks("docs/start-jvm.md", "java").get(0))
         .containsIgnoringWhitespaces(Manual.blocks("README.md", "java").toArray(String[]::new));
   }

@@ -58,8 +58,8 @@ class CloneIT {
   }
 
   @Test
-  void readmesFirstCommandPasses() throws Exception {
-    String typed = Manual.blocks("README.md", "sh").get(0).lines().findFirst().orElseThrow();
+  void readmesDemoPasses() throws Exception {
+    String typed = Manual.blocks("README.md", "sh").get(1).lines().findFirst().orElseThrow();
     ProcessBuilder demo = Weir.command(Path.of("sh"), "-c", typed).directory(clone.toFile());
     demo.environment().put("WEIR_PROMETHEUS_PORT", "0");
 
