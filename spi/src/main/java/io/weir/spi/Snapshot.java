@@ -221,16 +221,24 @@ public final class Snapshot {
   public static final class Builder {
     /** What has been added so far under one agent's labels. */
     private record Parts(
-        Figures.Builder figures, Map<Labels, Link> links, List<ListedTransfer> transfers) {
+        Figures.Builder figures, Map<Labels, List<Link>> links, List<ListedTransfer> transfers) {
       void add(Link link) {
-        links.merge(
-            link.labels(),
-            link,
-            (first, later) -> new Link(link.labels(), first.figures().plus(later.figures())));
+        links.computeIfAbsent(link.labels(), unused -> new ArrayList<>(1)).add(link);
       }
 
       Agent build(Labels labels) {
-        return new Agent(labels, figures.build(), List.copyOf(links.values()), transfers);
+        List<Link> joined = links.values().stream().map(Parts::join).toList();
+        return new Agent(labels, figures.build(), joined, transfers);
+      }
+
+      /** A link that is read from flat series has a piece for each, and most others just one. */
+      private static Link join(List<Link> pieces) {
+        if (pieces.size() == 1) {
+          return pieces.get(0);
+        }
+        Figures.Builder all = Figures.builder(0);
+        pieces.forEach(piece -> all.addAll(piece.figures()));
+        return new Link(pieces.get(0).labels(), all.build());
       }
     }
 
