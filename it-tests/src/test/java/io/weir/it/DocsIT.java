@@ -78,7 +78,8 @@ class DocsIT {
     List<String> commands = Manual.blocks("README.md", "sh");
     String guides =
         String.join("", Manual.blocks("docs/install.md", "sh"))
-            + String.join("", Manual.blocks("docs/start-nixl.md", "sh")).replace("bin/weir", "weir");
+            + String.join("", Manual.blocks("docs/start-nixl.md", "sh"))
+                .replace("bin/weir", "weir");
 
     assertThat(commands).hasSize(2);
     assertThat(guides.lines()).containsAll(commands.get(0).lines().toList());
