@@ -15,6 +15,7 @@ import java.time.LocalDate;
 import java.time.LocalTime;
 import java.time.ZoneId;
 import java.time.ZonedDateTime;
+import java.time.format.DateTimeFormatter;
 import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -26,12 +27,15 @@ public final class TimeConverter implements ITypeConverter<Instant> {
   /** The forms, for an option's help. */
   public static final String EXAMPLES = "03:15, 2h ago, 2026-03-01 03:15 or 2026-03-01T03:15:00Z";
 
-  private static final Pattern AGO = Pattern.compile("(?:NOW ?)?-? ?([\\d.]+ ?[A-Z]+)(?: AGO)?");
+  private static final Pattern SPAN = Pattern.compile("([\\d.]++) ?(?![AP]M)([A-Z]++) ?");
+  private static final Pattern AGO = Pattern.compile("(?:NOW ?)?-? ?((?:" + SPAN + ")+)(?:AGO)?");
   private static final Pattern UNIX = Pattern.compile("\\d{10}(\\d{3})?");
   private static final Pattern CALENDAR =
       Pattern.compile(
           "(?<date>\\d{4}-\\d\\d-\\d\\d|TODAY|YESTERDAY)?[T ]?"
-              + "(?:(?<time>\\d\\d?:[\\d:.]+) ?(?<zone>Z|UTC|GMT|[+-][\\d:]+)?)?");
+              + "(?:(?<time>\\d\\d?(?::[\\d:.]+|(?::[\\d:]+)? ?[AP]M)) ?(?<zone>Z|UTC|GMT|[+-][\\d:]+)?)?");
+  private static final DateTimeFormatter TWELVE_HOURS =
+      DateTimeFormatter.ofPattern("h[:mm[:ss]][ ]a", Locale.US);
   private static final Setting<Duration> DURATION =
       Setting.duration("time", "0s", SECONDS, Duration.ZERO, "");
 
@@ -76,7 +80,11 @@ public final class TimeConverter implements ITypeConverter<Instant> {
     }
     Matcher ago = AGO.matcher(text);
     if (ago.matches()) {
-      return now.minus(DURATION.parse(ago.group(1), ""));
+      return now.minus(
+          SPAN.matcher(ago.group(1))
+              .results()
+              .map(span -> duration(span.group(1), span.group(2)))
+              .reduce(Duration.ZERO, Duration::plus));
     }
     Matcher parts = CALENDAR.matcher(text);
     if (!parts.matches() || (parts.group("date") == null && parts.group("time") == null)) {
@@ -84,9 +92,7 @@ public final class TimeConverter implements ITypeConverter<Instant> {
     }
     ZoneId zone = parts.group("zone") == null ? clock.getZone() : ZoneId.of(parts.group("zone"));
     LocalTime time =
-        parts.group("time") == null
-            ? LocalTime.MIDNIGHT
-            : LocalTime.parse(parts.group("time").replaceFirst("^\\d:", "0$0"), ISO_LOCAL_TIME);
+        parts.group("time") == null ? LocalTime.MIDNIGHT : timeOfDay(parts.group("time"));
     LocalDate today = LocalDate.ofInstant(now, zone);
     String day = parts.group("date");
     if (day == null) {
@@ -100,5 +106,17 @@ public final class TimeConverter implements ITypeConverter<Instant> {
           default -> LocalDate.parse(day, ISO_LOCAL_DATE);
         };
     return ZonedDateTime.of(date, time, zone).toInstant();
+  }
+
+  private static Duration duration(String amount, String unit) {
+    return unit.matches("W|WEEKS?")
+        ? DURATION.parse(amount + "d", "").multipliedBy(7)
+        : DURATION.parse(amount + unit, "");
+  }
+
+  private static LocalTime timeOfDay(String text) {
+    return text.endsWith("M")
+        ? LocalTime.parse(text, TWELVE_HOURS)
+        : LocalTime.parse(text.replaceFirst("^\\d:", "0$0"), ISO_LOCAL_TIME);
   }
 }

@@ -24,6 +24,14 @@ class TimeConverterTest {
     "2h ago, 2026-03-02T07:00:00Z",
     "90 minutes ago, 2026-03-02T07:30:00Z",
     "1d, 2026-03-01T09:00:00Z",
+    "1h30m, 2026-03-02T07:30:00Z",
+    "1 hour 30 min ago, 2026-03-02T07:30:00Z",
+    "1w, 2026-02-23T09:00:00Z",
+    "2 weeks ago, 2026-02-16T09:00:00Z",
+    "3am, 2026-03-02T02:00:00Z",
+    "3pm, 2026-03-01T14:00:00Z",
+    "12:15 AM UTC, 2026-03-02T00:15:00Z",
+    "yesterday 11pm, 2026-03-01T22:00:00Z",
     "-30s, 2026-03-02T08:59:30Z",
     "now-1.5h, 2026-03-02T07:30:00Z",
     "03:15, 2026-03-02T02:15:00Z",
@@ -44,7 +52,8 @@ class TimeConverterTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"", "T", "315", "25:00", "3pm", "2026-02-30", "1.2.3h", "03:15 +99"})
+  @ValueSource(
+      strings = {"", "T", "315", "25:00", "13pm", "3", "1h30", "2026-02-30", "1.2.3h", "03:15 +99"})
   void anythingElseIsRefusedWithExamples(String typed) {
     assertThatThrownBy(() -> times.convert(typed))
         .isInstanceOf(TypeConversionException.class)
