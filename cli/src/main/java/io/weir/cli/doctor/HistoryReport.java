@@ -51,7 +51,8 @@ record HistoryReport(History history, ZoneId zone) {
       }
       steps(incident).forEach(it -> rest.add(format(OF_DAY, it.time()) + " " + it.sentence()));
       if (!incident.transfers().isEmpty()) {
-        rest.add("It hurt " + TransferNames.of(incident.transfers()) + ".");
+        // A host lists only some of its transfers, and its history keeps only the first of those.
+        rest.add("It hurt at least " + TransferNames.of(incident.transfers()) + ".");
       }
       rest.add(finding.advice());
       rest.forEach(line -> lines.add(FindingMargin.of("") + line));

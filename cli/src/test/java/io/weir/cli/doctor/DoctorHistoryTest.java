@@ -62,7 +62,7 @@ class DoctorHistoryTest {
             "               05:00:20 STUCK: Transfers wait on prefill.",
             "               05:00:40 prefill (gpu-1, pid 4711) was killed or crashed.",
             "               05:00:42 DIED, as above.",
-            "               It hurt 1 transfer (cmpl-7).",
+            "               It hurt at least 1 transfer (cmpl-7).",
             "               Look.",
             "1 incident in the history of gpu-1, gpu-2, gpu-3, from 2026-03-01 05:00:05+02:00 to 2026-03-01 05:01:40+02:00.");
   }
@@ -108,6 +108,30 @@ class DoctorHistoryTest {
   }
 
   @Test
+  void historyThatWasCopiedWithItsPathIsNotPassedOver() throws IOException {
+    write("gpu-1");
+    Path deep = Files.createDirectories(folder.resolve("gpu-2/.local/state/weir"));
+    Path log = write("gpu-2", began(10, Kind.STUCK, "It waits.", /* local= */ false));
+    Files.move(log, deep.resolve(log.getFileName()));
+    Files.createSymbolicLink(deep.resolve("loop"), folder);
+
+    assertThat(lines()).first().isEqualTo("STUCK          It waits.");
+    assertThat(lines()).last().asString().startsWith("1 incident in the history of gpu-");
+  }
+
+  @Test
+  void copyThatFailedAmongOthersIsNoAllClear() throws IOException {
+    Path log = write("gpu-1");
+    Files.move(log, Files.createDirectory(folder.resolve("gpu-1")).resolve(log.getFileName()));
+    Files.createDirectory(folder.resolve("lost+found"));
+    assertThat(weir("doctor", folder.toString()).code()).isZero();
+
+    Path empty = Files.createDirectory(folder.resolve("gpu-2"));
+
+    assertThat(lines()).first().asString().endsWith(empty + " has seen no agent.");
+  }
+
+  @Test
   void namesStayText() throws IOException {
     write("gpu\033[2J", began(10, Kind.STUCK, "a\nb\033[2J", /* local= */ true));
 
@@ -137,7 +161,7 @@ class DoctorHistoryTest {
   }
 
   /** Writes the log of a host that ran for 100 s. */
-  private void write(String host, Entry... entries) throws IOException {
+  private Path write(String host, Entry... entries) throws IOException {
     String log =
         Stream.of(
                 List.of(new Opened(at(0), 1, host), new Pulse(at(5), 1, 7, false)),
@@ -146,7 +170,7 @@ class DoctorHistoryTest {
             .flatMap(List::stream)
             .map(EntryJson::line)
             .collect(joining());
-    Files.writeString(
+    return Files.writeString(
         folder.resolve("20260301T030000Z-%08x-000000000.jsonl".formatted(host.hashCode())), log);
   }
 

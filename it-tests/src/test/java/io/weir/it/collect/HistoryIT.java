@@ -60,7 +60,7 @@ final class HistoryIT {
       assertThat(doctor.awaitExit()).isEqualTo(3);
       assertThat(doctor.out())
           .startsWith("STUCK ")
-          .contains("was still open", "It hurt 1 transfer");
+          .contains("was still open", "It hurt at least 1 transfer");
       assertThat(doctor.out().contains("(req-42)")).isEqualTo(shown);
     }
     String log = Files.readString(HistoryFolder.files(folder, HistoryFolder.LOG).get(0));

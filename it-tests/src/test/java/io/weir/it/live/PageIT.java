@@ -182,7 +182,7 @@ class PageIT {
       browser.review("timeline");
 
       browser.click(".timeline li:last-child a");
-      browser.await("body", "A past incident", "prefill-0", "1 transfer behind it");
+      browser.await("body", "A past incident", "prefill-0", "At least 1 transfer behind it");
       String incident = URI.create(browser.url()).getFragment();
       for (String path : List.of("ui/history", "ui/history?" + incident)) {
         assertThat(

@@ -28,7 +28,7 @@ export function overview(fleet, isStale) {
     fleet.incident && fleet.agents.length > 0 && quiet(ONE_SNAPSHOT),
     h("div", { class: "panels" }, fleet.links.length > 0 && matrix(fleet), course(fleet)),
     hurt.length > 0 &&
-      section(`${count(hurt.length, "transfer")} behind it`, transferTable(fleet, hurt)),
+      section(`At least ${count(hurt.length, "transfer")} behind it`, transferTable(fleet, hurt)),
   ];
 }
 

@@ -4,6 +4,7 @@ import io.weir.spi.Setting;
 import io.weir.wire.history.Entry.Life;
 import io.weir.wire.history.Entry.Pulse;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.time.Instant;
@@ -27,28 +28,31 @@ public record History(
     List<String> notes) {
   /**
    * Returns whether a command's argument names a history's folder, and not an endpoint. It does if
-   * it begins as a path does. A bare name, which could be a host's, must also hold a history.
+   * it begins as a path does, or is a folder with the slash that a shell's completion adds. A bare
+   * name, which could be a host's, must also hold a history.
    */
   public static boolean isFolder(String argument) {
     String text = Setting.clean(argument);
     try {
-      return text.matches("(?s)[/.~].*") || (!text.matches("\\d*") && holdsLog(Path.of(text)));
+      return text.matches("(?s)[/.~].*")
+          || (text.matches("[^:]*/") && Files.isDirectory(Path.of(text)))
+          || (!text.matches("\\d*") && holdsLog(Path.of(text)));
     } catch (IOException | InvalidPathException e) {
       return false;
     }
   }
 
   private static boolean holdsLog(Path folder) throws IOException {
-    for (Path each : HistoryFolder.withChildren(folder)) {
+    for (Path each : HistoryFolder.children(folder)) {
       if (!HistoryFolder.files(each, HistoryFolder.LOG).isEmpty()) {
         return true;
       }
     }
-    return false;
+    return !HistoryFolder.files(folder, HistoryFolder.LOG).isEmpty();
   }
 
   /**
-   * Reads folders, and the folders directly in them, while their writers may still be writing.
+   * Reads folders, and all that lie within them, while their writers may still be writing.
    *
    * @param since leaves out what was last seen before then; {@link Instant#EPOCH} keeps everything
    * @throws IOException with a message for the user, if one is no folder or is of a newer Weir

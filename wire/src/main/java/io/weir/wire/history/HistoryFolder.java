@@ -51,11 +51,11 @@ public final class HistoryFolder {
         .toList();
   }
 
-  /** Returns a folder and those directly in it, where the copies from several hosts may be. */
-  static List<Path> withChildren(Path folder) throws IOException {
-    Stream<Path> children =
-        list(folder).stream().filter(it -> Files.isDirectory(it) && !it.endsWith("lost+found"));
-    return Stream.concat(Stream.of(folder), children).toList();
+  /** Returns the folders directly in one, where the copies from several hosts may be. */
+  static List<Path> children(Path folder) throws IOException {
+    return list(folder).stream()
+        .filter(it -> Files.isDirectory(it) && !it.endsWith("lost+found"))
+        .toList();
   }
 
   private static List<Path> list(Path folder) throws IOException {

@@ -11,12 +11,16 @@ import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.nio.file.attribute.BasicFileAttributes;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 
@@ -46,21 +50,39 @@ final class HistoryReader {
       throw new IOException(
           Text.quote(folder.toString()) + " is not a folder. Give the folder of history.dir.");
     }
-    boolean holdsLog = false;
-    for (Path each : HistoryFolder.withChildren(folder)) {
-      try {
-        for (Path log : HistoryFolder.files(each, HistoryFolder.LOG)) {
-          holdsLog = true;
-          logsByFolder.computeIfAbsent(each, unused -> new ArrayList<>()).add(log);
-          logs.merge(log.getFileName(), log, HistoryReader::longer);
-        }
-      } catch (AccessDeniedException e) {
-        denied(each);
-      }
-    }
-    if (!holdsLog) {
+    if (!search(folder, new HashSet<>())) {
       logsByFolder.put(folder, List.of());
+    } else if (!logsByFolder.containsKey(folder)) {
+      // Among the copies from several hosts, an empty folder is a copy that failed.
+      HistoryFolder.children(folder).stream()
+          .filter(it -> Arrays.equals(it.toFile().list(), new String[0]))
+          .forEach(it -> logsByFolder.put(it, List.of()));
     }
+  }
+
+  /** Finds the logs at any depth, since a copy may keep its path. Returns whether there are any. */
+  private boolean search(Path folder, Set<Object> visited) throws IOException {
+    boolean holdsLog = false;
+    try {
+      // A real path would lead astray below /proc/PID/root, where a container's files are.
+      Object key = Files.readAttributes(folder, BasicFileAttributes.class).fileKey();
+      if (key != null && !visited.add(key)) {
+        return false; // A link leads back to it.
+      }
+      for (Path log : HistoryFolder.files(folder, HistoryFolder.LOG)) {
+        holdsLog = true;
+        logsByFolder.computeIfAbsent(folder, unused -> new ArrayList<>()).add(log);
+        logs.merge(log.getFileName(), log, HistoryReader::longer);
+      }
+      for (Path child : HistoryFolder.children(folder)) {
+        holdsLog |= search(child, visited);
+      }
+    } catch (AccessDeniedException e) {
+      denied(folder);
+    } catch (NoSuchFileException ignored) {
+      // It has just been removed.
+    }
+    return holdsLog;
   }
 
   private static Path longer(Path one, Path other) {

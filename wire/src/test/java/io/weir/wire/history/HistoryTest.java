@@ -70,11 +70,20 @@ class HistoryTest {
                 "./9464",
                 "~/state",
                 "'/quoted'",
+                "src/main/",
                 "src/test/resources",
                 "src/test/resources/history-1/"))
         .allMatch(History::isFolder);
     assertThat(
-            List.of("9464", "node-7", "node-7:9464/metrics", "http://node-7/", "src", "", "a\0b"))
+            List.of(
+                "9464",
+                "node-7",
+                "node-7:9464/metrics",
+                "http://node-7/",
+                "node-7/",
+                "src",
+                "",
+                "a\0b"))
         .noneMatch(History::isFolder);
   }
 

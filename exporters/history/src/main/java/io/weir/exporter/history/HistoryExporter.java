@@ -59,6 +59,7 @@ final class HistoryExporter implements Exporter {
     lives = new AgentLives(clock.instant(), this::add);
     files = new HistoryFiles(folder, clock.instant());
     preface = whatStands();
+    add(lives.pulse(clock.instant(), /* last= */ false)); // The watch begins here.
     write(/* durable= */ false);
   }
 

@@ -105,6 +105,13 @@ class HistoryExporterTest {
   }
 
   @Test
+  void pulsesSpanAllTheTimeThatWasWatched() throws IOException {
+    host.pass(8).exit("exited");
+
+    assertThat(read().pulses()).map(Pulse::time).startsWith(START).endsWith(START.plusSeconds(8));
+  }
+
+  @Test
   void findingThatStoodAtTheCloseHasNoEnd() throws IOException {
     host.begin(STUCK, "prefill").pass(30).exit("exited");
 
