@@ -27,9 +27,9 @@ public enum TransferIds {
           TransferIds::parse);
 
   // vLLM's notification is its request's id, a random part that its logs and spans leave out, and a
-  // number.
+  // number. The look behind is slow, so it comes only where the random part lies ahead.
   private static final Pattern AFTER_REQUEST =
-      Pattern.compile("(?<=-.{1,99})-[0-9a-f]{8}:\\d+$|:\\d+$");
+      Pattern.compile("(?=-[0-9a-f]{8}:)(?<=-.{1,99})-[0-9a-f]{8}:\\d+$|:\\d+$");
 
   /**
    * Returns the request's id as the engine spells it, if a tapped transfer's id has vLLM's form.
