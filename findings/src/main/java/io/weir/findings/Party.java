@@ -66,6 +66,10 @@ record Party(String name, @Nullable ObservedAgent agent, boolean isInView) {
     if (ago > Thresholds.LAST_MINUTES_MICROS || how.equals("closed") || how.equals("exited")) {
       return false;
     }
+    // A stopped process cannot have obeyed a request to stop, however soon its engine followed it.
+    if (how.equals("killed") && agent.endedWhileStopped()) {
+      return true;
+    }
     List<ObservedAgent> fellows =
         fleet.agents().stream()
             .filter(other -> other != agent && other.endpoint().equals(agent.endpoint()))

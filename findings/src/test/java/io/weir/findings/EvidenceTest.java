@@ -222,6 +222,36 @@ class EvidenceTest {
     assertThat(names()).hasSize(findings).allMatch("died a"::equals);
   }
 
+  @ParameterizedTest
+  @CsvSource({"0, 1", "1, 0"})
+  void workerThatWasKilledWhileItAloneWasStoppedHasDied(long parentStopped, int findings) {
+    Snapshot stopped =
+        Snapshot.builder()
+            .add(Metrics.TX_BYTES, A, START, 0)
+            .add(Metrics.AGENT_STATE, A.with("state", "stopped"), START, 1)
+            .add(
+                Metrics.AGENT_PARENT_STOPPED,
+                A.with("pid", "1").with("title", "core"),
+                START,
+                parentStopped)
+            .build();
+    Snapshot killed =
+        Snapshot.builder()
+            .add(Metrics.TX_BYTES, A, START, 0)
+            .add(Metrics.AGENT_STATE, A.with("state", "ended"), START, 1)
+            .add(Metrics.AGENT_ENDED, A.with("how", "killed"), START, SECOND)
+            .add(AGENT_OUTLIVED, A, START, 0)
+            .build();
+    ObservedEndpoint seen = ObservedEndpoint.named("prefill:9464");
+    for (Snapshot reading : List.of(stopped, stopped, killed, killed, killed)) {
+      seen = seen.follow(reading, 1);
+    }
+
+    assertThat(Rules.findings(new Fleet(List.of(seen)), new Thresholds(10e6, 500e3)))
+        .filteredOn(it -> it.kind() == Finding.Kind.DIED)
+        .hasSize(findings);
+  }
+
   @Test
   void engineThatWasKilledAsAWholeHasNotDied() {
     ended(A, "killed", 20).has(AGENT_LEFT_OPEN, A, 3).ended(B, "killed", 19);
