@@ -101,6 +101,11 @@ public final class ObservedAgent {
     return readings.get(Math.max(0, readings.size() - 2)).agent();
   }
 
+  /** Returns the time of the reading before the last, or of the last if it has had only one. */
+  public long previousEpochNanos() {
+    return readings.get(Math.max(0, readings.size() - 2)).epochNanos();
+  }
+
   /** Returns what it gained between the last two readings, if it has had two. */
   public Optional<Agent> lastGain() {
     return readings.size() < 2 ? Optional.empty() : Optional.of(latest().since(previous()));
