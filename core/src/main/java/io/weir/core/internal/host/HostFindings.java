@@ -14,6 +14,7 @@ import io.weir.spi.Problems;
 import io.weir.spi.Snapshot;
 import io.weir.spi.Text;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -64,17 +65,23 @@ final class HostFindings {
    */
   Snapshot next(Snapshot reading, long nanoTime, boolean isLast) {
     Map<Labels, Versions> given = evaluateSafely(reading);
+    // These culprits' earlier findings end at once, or a dead agent would still count as stopped.
+    Set<String> settled = new HashSet<>();
     given.forEach(
         (series, versions) -> {
           // A killed worker may take its engine, and the collector, with it within seconds.
           boolean cannotWait = isLast || versions.full().kind() == Kind.DIED;
+          if (cannotWait) {
+            settled.add(versions.full().culprit());
+          }
           if (cannotWait || givenLast.contains(series) || standing.containsKey(series)) {
             standing.put(series, versions);
             endedAt.remove(series);
           }
         });
     for (Labels series : List.copyOf(standing.keySet())) {
-      if (!given.containsKey(series) && !givenLast.contains(series)) {
+      boolean isReplaced = settled.contains(series.get(Labels.CULPRIT).orElseThrow());
+      if (!given.containsKey(series) && (isReplaced || !givenLast.contains(series))) {
         standing.remove(series);
         endedAt.put(series, nanoTime);
       }

@@ -69,6 +69,17 @@ final class HostFindingsTest {
   }
 
   @Test
+  void findingThatBeginsAtOnceEndsTheOneThatItReplaces() {
+    well.agent("prefill-0").is("stopped");
+    read(well);
+    read(well);
+    assertThat(headlines(read(well))).containsExactly("stopped prefill-0");
+
+    assertThat(headlines(findings.next(hung.after(readings), now, true)))
+        .containsExactly("stuck prefill-0");
+  }
+
+  @Test
   void lastReadingCountsAtOnce() {
     assertThat(headlines(findings.next(hung.after(0), 0, true))).containsExactly("stuck prefill-0");
   }
