@@ -11,6 +11,7 @@ import java.lang.invoke.VarHandle;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.OptionalLong;
+import java.util.concurrent.atomic.AtomicLongArray;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,13 +28,15 @@ import org.jspecify.annotations.Nullable;
 public final class TransferSlots {
   private static final VarHandle SLOT = MethodHandles.arrayElementVarHandle(OpenTransfer[].class);
   private static final VarHandle SLOTS = VarHandles.field(MethodHandles.lookup(), "slots");
-  private static final VarHandle LAST_USED = VarHandles.field(MethodHandles.lookup(), "lastUsed");
-
-  private static final VarHandle OVERTAKEN = VarHandles.field(MethodHandles.lookup(), "overtaken");
 
   private static final int PROBES = 16;
   private static final int CAPACITY = 1168;
   private static final OpenTransfer[] NO_SLOTS = {};
+
+  // Places among the times: when the peer was last used, and when the last transfer to complete
+  // began. One that has waited since before then was overtaken.
+  private static final int LAST_USED = 7;
+  private static final int OVERTAKEN = 8;
 
   /**
    * What one look found.
@@ -63,11 +66,10 @@ public final class TransferSlots {
   private volatile UnwatchedTransfers unwatched;
   private volatile boolean closed;
   private volatile boolean isClient;
-  private long lastUsed;
 
-  // When the last transfer to complete began. One that has waited since before then was overtaken.
-  @SuppressWarnings("UnusedVariable") // It is read through its handle.
-  private long overtaken;
+  // Every ending writes these, often on another thread than the one that begins the next transfer.
+  // The unused places keep them off the cache line of the fields that a beginning reads.
+  private final AtomicLongArray times = new AtomicLongArray(16);
 
   // When the transfer that expired last made its last progress, until it shows life.
   private volatile OptionalLong expiredProgress = OptionalLong.empty();
@@ -79,9 +81,10 @@ public final class TransferSlots {
     this.transfers = transfers;
     this.key = key;
     this.totals = totals;
-    this.lastUsed = transfers.now();
-    this.overtaken = lastUsed;
-    this.unwatched = new UnwatchedTransfers(lastUsed);
+    long now = transfers.now();
+    times.set(LAST_USED, now);
+    times.set(OVERTAKEN, now);
+    this.unwatched = new UnwatchedTransfers(now);
   }
 
   TransferWatch transfers() {
@@ -173,11 +176,11 @@ public final class TransferSlots {
 
   /** Notes the end of a transfer or a handle, from which the peer's grace runs. */
   public void used(long now) {
-    LAST_USED.setOpaque(this, now); // Pairs with lastUsed, by way of the release that follows it.
+    times.setOpaque(LAST_USED, now); // Pairs with lastUsed, by way of the release that follows it.
   }
 
   void completed(long startNanos) {
-    OVERTAKEN.setOpaque(this, startNanos); // Pairs with the read in survey.
+    times.setOpaque(OVERTAKEN, startNanos); // Pairs with the read in survey.
   }
 
   void expiredShowedLife() {
@@ -185,7 +188,7 @@ public final class TransferSlots {
   }
 
   public long lastUsed() {
-    return (long) LAST_USED.getOpaque(this); // Pairs with used.
+    return times.getOpaque(LAST_USED); // Pairs with used.
   }
 
   /** Reads the unwatched first, so that a transfer on its way from there to a slot is seen. */
@@ -249,7 +252,7 @@ public final class TransferSlots {
   public synchronized Survey survey(Labels agent, TransferChooser list, long now) {
     long open = unwatched.members();
     long wait = unwatched.waitNanos(now);
-    long sinceOvertaken = now - (long) OVERTAKEN.getOpaque(this); // Pairs with completed.
+    long sinceOvertaken = now - times.getOpaque(OVERTAKEN); // Pairs with completed.
     long expired = now - expiredProgress.orElse(now);
     long unanswered =
         Math.max(wait <= sinceOvertaken ? wait : 0, expired <= sinceOvertaken ? expired : 0);

@@ -50,8 +50,9 @@ final class MeteredClientCall<Q, A> extends ForwardingClientCall<Q, A> {
   private final AtomicReference<@Nullable Attempt> unanswered = new AtomicReference<>();
   private volatile boolean closed;
 
-  // Set before gRPC drops the hedges that have lost. It drops a canceled call's in the same words.
-  private volatile boolean hasWinner;
+  // Set before gRPC drops the hedges that have lost, which hands it to their threads. gRPC drops a
+  // canceled call's hedges in the same words.
+  private boolean hasWinner;
 
   MeteredClientCall(
       Telemetry telemetry,
@@ -160,9 +161,13 @@ final class MeteredClientCall<Q, A> extends ForwardingClientCall<Q, A> {
   private final class Attempt extends ClientStreamTracer {
     final Exchange exchange = new Exchange(telemetry, method);
 
-    // The transport's thread writes these. The swap hands the last to whoever ends it.
-    private volatile boolean answered;
-    private volatile boolean hasTrailers;
+    // A unary call is owed its answer from start to end, so its messages change nothing.
+    private final boolean isUnary = type == MethodType.UNARY;
+
+    // The transport's thread writes these, before it closes the stream and then the call. The swap
+    // hands the last to whoever ends it.
+    private boolean answered;
+    private boolean hasTrailers;
     Status lost = Status.UNAVAILABLE;
 
     Attempt() {
@@ -177,7 +182,7 @@ final class MeteredClientCall<Q, A> extends ForwardingClientCall<Q, A> {
     /** No server has been chosen, so the wait for a connection shows under the channel's name. */
     @Override
     public void createPendingStream() {
-      begin(servers.at(channel.authority()), /* owed= */ true);
+      begin(servers.named(channel.authority()), /* owed= */ true);
     }
 
     @Override
@@ -209,7 +214,7 @@ final class MeteredClientCall<Q, A> extends ForwardingClientCall<Q, A> {
 
     @Override
     public void inboundMessage(int sequence) {
-      if (type != MethodType.UNARY) { // That is owed its answer from start to end.
+      if (!isUnary) {
         exchange.change(Exchange.IN_MESSAGE, 0);
       }
     }
@@ -221,7 +226,7 @@ final class MeteredClientCall<Q, A> extends ForwardingClientCall<Q, A> {
 
     @Override
     public void inboundMessageRead(int sequence, long wireSize, long plainSize) {
-      if (type != MethodType.UNARY) {
+      if (!isUnary) {
         exchange.change(0, Exchange.IN_MESSAGE);
       }
     }

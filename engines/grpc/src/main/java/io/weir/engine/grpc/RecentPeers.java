@@ -15,13 +15,20 @@ import org.jspecify.annotations.Nullable;
 /**
  * Shares a peer's handle among a connection's calls for a second, so that few of them look it up.
  * To hold it as long as the connection lives would let idle ones keep their places among the peers.
+ * Callers use a handle at once, and do not close it.
  */
 final class RecentPeers {
   static final Executor IN_A_SECOND =
       CompletableFuture.delayedExecutor(1, TimeUnit.SECONDS, Runnable::run);
 
+  private record Connection(@Nullable Attributes transport, Peer peer) {}
+
   private final Map<Object, Peer> byAddress = new ConcurrentHashMap<>();
   private final BiFunction<String, String, Peer> lookUp;
+
+  // The connection of the latest look-up is known by its identity. Finding and hashing an address
+  // takes several dependent loads, all cold in a thread that has just been woken.
+  private volatile @Nullable Connection latest;
 
   /** The look-up takes a backend and an address. */
   RecentPeers(BiFunction<String, String, Peer> lookUp) {
@@ -30,11 +37,17 @@ final class RecentPeers {
 
   /** Goes by the far end's IP address: the servers behind one DNS name are different peers. */
   Peer of(Attributes transport) {
-    return at(transport.get(Grpc.TRANSPORT_ATTR_REMOTE_ADDR));
+    Connection known = latest;
+    return known != null && known.transport == transport
+        ? known.peer
+        : find(transport.get(Grpc.TRANSPORT_ATTR_REMOTE_ADDR), transport);
   }
 
-  /** Returns a handle for a socket's address or a name, to use at once and not to close. */
-  Peer at(@Nullable Object address) {
+  Peer named(@Nullable String name) {
+    return find(name, null);
+  }
+
+  private Peer find(@Nullable Object address, @Nullable Attributes transport) {
     Object key = address == null ? "" : address;
     Peer known = byAddress.get(key);
     if (known != null) {
@@ -42,9 +55,11 @@ final class RecentPeers {
     }
     Peer peer = lookUp.apply("grpc", textOf(key));
     byAddress.put(key, peer);
+    latest = new Connection(transport, peer);
     IN_A_SECOND.execute(
         () -> {
           byAddress.remove(key, peer);
+          latest = null;
           peer.close();
         });
     return peer;
