@@ -50,6 +50,8 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <project.build.outputTimestamp>2026-12-25T00:00:00Z</project.build.outputTimestamp>
     <maven.compiler.release>17</maven.compiler.release>
+    <!-- Most tests end before the optimizing compiler could repay its share of the cores. -->
+    <test.jit.level>1</test.jit.level>
     <!-- A module adds JVM flags for its tests here. -->
     <test.jvm.flags></test.jvm.flags>
     <test.tmpdir>${java.io.tmpdir}</test.tmpdir>
@@ -317,7 +319,7 @@
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.5.6</version>
           <configuration>
-            <argLine>-XX:+UseSerialGC "-Djava.io.tmpdir=${test.tmpdir}" ${test.jvm.flags}</argLine>
+            <argLine>-XX:+UseSerialGC -XX:TieredStopAtLevel=${test.jit.level} "-Djava.io.tmpdir=${test.tmpdir}" ${test.jvm.flags}</argLine>
             <useModulePath>false</useModulePath>
             <redirectTestOutputToFile>true</redirectTestOutputToFile>
             <systemPropertyVariables>
@@ -332,7 +334,7 @@
           <artifactId>maven-failsafe-plugin</artifactId>
           <version>3.5.6</version>
           <configuration>
-            <argLine>-XX:+UseSerialGC "-Djava.io.tmpdir=${test.tmpdir}" ${test.jvm.flags}</argLine>
+            <argLine>-XX:+UseSerialGC -XX:TieredStopAtLevel=${test.jit.level} "-Djava.io.tmpdir=${test.tmpdir}" ${test.jvm.flags}</argLine>
             <useModulePath>false</useModulePath>
             <redirectTestOutputToFile>true</redirectTestOutputToFile>
             <systemPropertyVariables>

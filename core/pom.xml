@@ -15,6 +15,8 @@
 
   <properties>
     <module.name>io.weir.core</module.name>
+    <!-- Some races show only in optimized code. -->
+    <test.jit.level>4</test.jit.level>
   </properties>
 
   <dependencies>
