@@ -31,6 +31,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /**
  * The descriptor table: the one place where a metric name is spelled. Exporters read names from the
@@ -106,81 +107,52 @@ public final class Metrics {
   public static final Descriptor XFER_SIZE_HISTOGRAM =
       histogram("agent_xfer_size_bytes", BYTES, "Size of a transfer, in either direction.");
   public static final Descriptor PEER_BYTES =
-      counter(
-          "agent_peer_bytes_total",
-          BYTES,
-          "Bytes moved to or from a peer.",
-          BACKEND,
-          PEER,
-          DIRECTION);
+      linkCounter("agent_peer_bytes_total", BYTES, "Bytes moved to or from a peer.", DIRECTION);
   public static final Descriptor PEER_REQUESTS =
-      counter(
-          "agent_peer_requests_total",
-          NONE,
-          "Completed transfers to or from a peer.",
-          BACKEND,
-          PEER,
-          DIRECTION);
+      linkCounter(
+          "agent_peer_requests_total", NONE, "Completed transfers to or from a peer.", DIRECTION);
   public static final Descriptor PEER_XFER_TIME_HISTOGRAM =
       histogram(
           "agent_peer_xfer_time_micros",
           MICROSECONDS,
           "Microseconds from start to completion of a transfer with a peer.",
-          BACKEND,
-          PEER,
-          DIRECTION);
+          ofLink(DIRECTION));
   public static final Descriptor PEER_ERRORS =
-      counter("agent_peer_errors_total", NONE, "Failed operations with a peer.", BACKEND, PEER);
+      linkCounter("agent_peer_errors_total", NONE, "Failed operations with a peer.");
   public static final Descriptor PEER_IN_FLIGHT =
-      gauge(
-          "agent_peer_in_flight",
-          NONE,
-          "Transfers with a peer that have begun and not ended.",
-          BACKEND,
-          PEER);
+      linkGauge(
+          "agent_peer_in_flight", NONE, "Transfers with a peer that have begun and not ended.");
   public static final Descriptor PEER_LONGEST_WAIT =
-      gauge(
+      linkGauge(
           "agent_peer_longest_wait_micros",
           MICROSECONDS,
-          "The longest that an open transfer with a peer has gone without progress; 0 if none is open.",
-          BACKEND,
-          PEER);
+          "The longest that an open transfer with a peer has gone without progress; 0 if none is open.");
   public static final Descriptor PEER_FAILURES =
-      counter(
+      linkCounter(
           "agent_peer_failures_total",
           NONE,
           "Failed operations with a peer, by cause; each cause appears with its first.",
-          BACKEND,
-          PEER,
           CAUSE);
   public static final Descriptor PEER_FAILED_BYTES =
-      counter(
+      linkCounter(
           "agent_peer_failed_bytes_total",
           BYTES,
-          "Bytes that transfers with a peer had moved when they failed.",
-          BACKEND,
-          PEER);
+          "Bytes that transfers with a peer had moved when they failed.");
   public static final Descriptor PEER_ABANDONED =
-      counter(
+      linkCounter(
           "agent_peer_abandoned_total",
           NONE,
-          "Transfers with a peer whose end was never seen. They are not errors.",
-          BACKEND,
-          PEER);
+          "Transfers with a peer whose end was never seen. They are not errors.");
   public static final Descriptor PEER_STALLED =
-      gauge(
+      linkGauge(
           "agent_peer_stalled_micros",
           MICROSECONDS,
-          "Age of the oldest open transfer that began after the last one completed with a peer; 0 if none.",
-          BACKEND,
-          PEER);
+          "Age of the oldest open transfer that began after the last one completed with a peer; 0 if none.");
   public static final Descriptor PEER_UNANSWERED =
-      gauge(
+      linkGauge(
           "agent_peer_unanswered_micros",
           MICROSECONDS,
-          "The longest that such a transfer is known to have waited, whether or not it is still polled.",
-          BACKEND,
-          PEER);
+          "The longest that such a transfer is known to have waited, whether or not it is still polled.");
   public static final Descriptor PEERLESS_WAIT =
       gauge(
           "agent_peerless_wait_micros",
@@ -190,30 +162,24 @@ public final class Metrics {
   // What only a Java agent's followed transfers can tell.
 
   public static final Descriptor PEER_MOVED_BYTES =
-      counter(
+      linkCounter(
           "agent_peer_moved_bytes_total",
           BYTES,
-          "Bytes moved with a peer in both directions, counted as they move, however the transfer ends.",
-          BACKEND,
-          PEER);
+          "Bytes moved with a peer in both directions, counted as they move, however the transfer ends.");
   public static final Descriptor PEER_OUTCOMES =
-      counter(
+      linkCounter(
           "agent_peer_outcomes_total",
           NONE,
           "Transfers that did not complete, where it is known whose fault that was: peer, self or none.",
-          BACKEND,
-          PEER,
           CAUSE,
           FAULT);
   public static final Descriptor PEER_OWN_WAIT =
-      gauge(
+      linkGauge(
           "agent_peer_own_wait_micros",
           MICROSECONDS,
-          "The longest that an open transfer with a peer has waited for the agent's own process.",
-          BACKEND,
-          PEER);
+          "The longest that an open transfer with a peer has waited for the agent's own process.");
   public static final Descriptor PEER_CLIENT_INFO =
-      gauge("agent_peer_client_info", NONE, "1 for a peer that the agent serves.", BACKEND, PEER);
+      linkGauge("agent_peer_client_info", NONE, "1 for a peer that the agent serves.");
   public static final Descriptor CALL_TIME_HISTOGRAM =
       histogram(
           "agent_call_time_micros",
@@ -244,26 +210,20 @@ public final class Metrics {
   // What only the tap can see.
 
   public static final Descriptor PEER_POLL_GAP =
-      counter(
+      linkCounter(
           "agent_peer_poll_gap_micros_total",
           MICROSECONDS,
-          "Microseconds between the last two polls of ended transfers: the most that late polling cost.",
-          BACKEND,
-          PEER);
+          "Microseconds between the last two polls of ended transfers: the most that late polling cost.");
   public static final Descriptor PEER_UNPOLLED =
-      gauge(
+      linkGauge(
           "agent_peer_unpolled_micros",
           MICROSECONDS,
-          "Time since any open transfer with a peer was polled; 0 if none is open.",
-          BACKEND,
-          PEER);
+          "Time since any open transfer with a peer was polled; 0 if none is open.");
   public static final Descriptor PEER_TRANSPORT_INFO =
-      gauge(
+      linkGauge(
           "agent_peer_transport_info",
           NONE,
           "Always 1; the label names what UCX can use for a peer.",
-          BACKEND,
-          PEER,
           TRANSPORTS);
   public static final Descriptor AGENT_STATE =
       gauge(
@@ -332,74 +292,53 @@ public final class Metrics {
           "The longest that a thread has been inside a call that names no peer.",
           OPERATION);
   public static final Descriptor PEER_OPERATIONS =
-      counter(
-          "agent_peer_operations_total",
-          NONE,
-          "Calls about a peer that succeeded.",
-          BACKEND,
-          PEER,
-          OPERATION);
+      linkCounter(
+          "agent_peer_operations_total", NONE, "Calls about a peer that succeeded.", OPERATION);
   public static final Descriptor PEER_OPERATION_FAILURES =
-      counter(
+      linkCounter(
           "agent_peer_operation_failures_total",
           NONE,
           "Calls about a peer that failed.",
-          BACKEND,
-          PEER,
           OPERATION,
           CAUSE);
   public static final Descriptor PEER_OPERATION_TIME =
-      counter(
+      linkCounter(
           "agent_peer_operation_time_micros_total",
           MICROSECONDS,
           "Microseconds spent in calls about a peer.",
-          BACKEND,
-          PEER,
           OPERATION);
   public static final Descriptor PEER_IN_CALL =
-      gauge(
+      linkGauge(
           "agent_peer_in_call_micros",
           MICROSECONDS,
           "The longest that a thread has been inside a call about a peer.",
-          BACKEND,
-          PEER,
           OPERATION);
   public static final Descriptor PEER_CONNECTION =
-      gauge(
+      linkGauge(
           "agent_peer_connection_info",
           NONE,
           "Always 1; the label says whether the agent is connected to a peer, has disconnected, or the link has broken.",
-          BACKEND,
-          PEER,
           STATE);
   public static final Descriptor PEER_GIVEN_UP =
-      counter(
+      linkCounter(
           "agent_peer_given_up_total",
           NONE,
-          "Transfers with a peer that were released while open. They also count as abandoned.",
-          BACKEND,
-          PEER);
+          "Transfers with a peer that were released while open. They also count as abandoned.");
   public static final Descriptor PEER_GIVEN_UP_TIME =
-      counter(
+      linkCounter(
           "agent_peer_given_up_micros_total",
           MICROSECONDS,
-          "Microseconds for which those were known to have waited.",
-          BACKEND,
-          PEER);
+          "Microseconds for which those were known to have waited.");
   public static final Descriptor PEER_NOTIFICATIONS_SENT =
-      counter(
+      linkCounter(
           "agent_peer_notifications_sent_total",
           NONE,
-          "Notifications for a peer that the engine accepted, alone or with a completed transfer.",
-          BACKEND,
-          PEER);
+          "Notifications for a peer that the engine accepted, alone or with a completed transfer.");
   public static final Descriptor PEER_NOTIFICATIONS_RECEIVED =
-      counter(
+      linkCounter(
           "agent_peer_notifications_received_total",
           NONE,
           "Notifications from a peer: a heartbeat, or a message such as that of a read which this agent served.",
-          BACKEND,
-          PEER,
           KIND);
 
   // What an engine says of itself, as a collector reads it.
@@ -621,6 +560,20 @@ public final class Metrics {
 
   private static Descriptor histogram(String name, Unit unit, String help, String... labels) {
     return row(Descriptor.of(Kind.HISTOGRAM, name, unit, help, labels));
+  }
+
+  // A link's rows have its two labels before any of their own.
+
+  private static Descriptor linkCounter(String name, Unit unit, String help, String... labels) {
+    return counter(name, unit, help, ofLink(labels));
+  }
+
+  private static Descriptor linkGauge(String name, Unit unit, String help, String... labels) {
+    return gauge(name, unit, help, ofLink(labels));
+  }
+
+  private static String[] ofLink(String... labels) {
+    return Stream.concat(Stream.of(BACKEND, PEER), Stream.of(labels)).toArray(String[]::new);
   }
 
   private static Descriptor row(Descriptor descriptor) {
