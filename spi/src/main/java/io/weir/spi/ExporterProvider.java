@@ -47,4 +47,12 @@ public interface ExporterProvider {
     return !(failure instanceof SettingException)
         && (failure instanceof IOException || failure.getCause() instanceof IOException);
   }
+
+  /** A provider whose {@link #create} waits for no backend, so only the user can mend a failure. */
+  interface StartsOffline extends ExporterProvider {
+    @Override
+    default boolean mayPass(Exception failure) {
+      return false;
+    }
+  }
 }

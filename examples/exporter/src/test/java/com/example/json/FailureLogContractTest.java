@@ -1,11 +1,9 @@
 package com.example.json;
 
-import io.weir.spi.Descriptor;
 import io.weir.spi.Exporter;
 import io.weir.spi.ExporterContext;
 import io.weir.spi.ExporterProvider;
-import io.weir.testkit.ExporterContract;
-import io.weir.testkit.Readings;
+import io.weir.testkit.EventExporterContract;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -15,7 +13,7 @@ import java.util.Optional;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.io.TempDir;
 
-final class FailureLogContractTest extends ExporterContract {
+final class FailureLogContractTest extends EventExporterContract {
   private Path folder;
   private Path file;
 
@@ -33,16 +31,6 @@ final class FailureLogContractTest extends ExporterContract {
   @Override
   protected Map<String, String> settings() {
     return Map.of("failures.file", file.toString());
-  }
-
-  @Override
-  protected boolean carries(Descriptor family) {
-    return false;
-  }
-
-  @Override
-  protected Readings read(Exporter exporter, ExporterContext context) {
-    return new Readings();
   }
 
   @Override

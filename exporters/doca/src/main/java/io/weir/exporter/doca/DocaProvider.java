@@ -17,7 +17,7 @@ import java.util.Optional;
 import java.util.Set;
 
 /** The {@code doca} exporter. All its settings but the library are NIXL's. */
-public final class DocaProvider implements ExporterProvider {
+public final class DocaProvider implements ExporterProvider.StartsOffline {
   private static final Setting<Set<String>> BACKENDS =
       Setting.of(
           "doca.backends",
@@ -71,11 +71,6 @@ public final class DocaProvider implements ExporterProvider {
     } catch (IOException e) {
       return Optional.ofNullable(e.getMessage());
     }
-  }
-
-  @Override
-  public boolean mayPass(Exception failure) {
-    return false; // Its start waits for no backend, so only the user can mend a failure.
   }
 
   @Override

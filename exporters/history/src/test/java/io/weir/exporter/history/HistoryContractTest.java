@@ -1,11 +1,9 @@
 package io.weir.exporter.history;
 
-import io.weir.spi.Descriptor;
 import io.weir.spi.Exporter;
 import io.weir.spi.ExporterContext;
 import io.weir.spi.ExporterProvider;
-import io.weir.testkit.ExporterContract;
-import io.weir.testkit.Readings;
+import io.weir.testkit.EventExporterContract;
 import io.weir.wire.history.HistoryFolder;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -16,7 +14,7 @@ import java.util.Map;
 import java.util.Optional;
 import org.junit.jupiter.api.io.TempDir;
 
-final class HistoryContractTest extends ExporterContract {
+final class HistoryContractTest extends EventExporterContract {
   @TempDir Path root;
 
   private Path folder() {
@@ -31,16 +29,6 @@ final class HistoryContractTest extends ExporterContract {
   @Override
   protected Map<String, String> settings() {
     return Map.of("history.dir", folder().toString());
-  }
-
-  @Override
-  protected boolean carries(Descriptor family) {
-    return false;
-  }
-
-  @Override
-  protected Readings read(Exporter exporter, ExporterContext context) {
-    return new Readings();
   }
 
   @Override

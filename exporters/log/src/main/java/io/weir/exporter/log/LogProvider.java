@@ -13,7 +13,7 @@ import java.util.List;
 import java.util.Optional;
 
 /** Provides the {@code log} exporter, for people with no monitoring stack. */
-public final class LogProvider implements ExporterProvider {
+public final class LogProvider implements ExporterProvider.StartsOffline {
   static final Setting<Duration> INTERVAL =
       Setting.duration(
           "log.interval",
@@ -52,11 +52,6 @@ public final class LogProvider implements ExporterProvider {
   @Override
   public List<Setting<?>> settings() {
     return List.of(INTERVAL, EVENTS, EVENTS_LIMIT);
-  }
-
-  @Override
-  public boolean mayPass(Exception failure) {
-    return false; // Its start waits for no backend, so only the user can mend a failure.
   }
 
   @Override

@@ -10,7 +10,7 @@ import java.util.Optional;
 /**
  * The {@code micrometer} exporter. For any registry but the global one, use {@link WeirMetrics}.
  */
-public final class MicrometerProvider implements ExporterProvider {
+public final class MicrometerProvider implements ExporterProvider.StartsOffline {
   /** For {@link java.util.ServiceLoader}. */
   public MicrometerProvider() {}
 
@@ -38,11 +38,6 @@ public final class MicrometerProvider implements ExporterProvider {
     } catch (ClassNotFoundException e) {
       return Optional.of("Micrometer is missing. Add micrometer-core to the host's class path.");
     }
-  }
-
-  @Override
-  public boolean mayPass(Exception failure) {
-    return false; // Its start waits for no backend, so only the user can mend a failure.
   }
 
   @Override

@@ -13,7 +13,7 @@ import java.util.List;
 import java.util.Optional;
 
 /** Provides the {@code buffer} exporter: NIXL's ring file, for a reader in another process. */
-public final class BufferProvider implements ExporterProvider {
+public final class BufferProvider implements ExporterProvider.StartsOffline {
   private static final int MIN_SIZE = 8;
   private static final Setting<Integer> SIZE =
       Setting.of(
@@ -44,11 +44,6 @@ public final class BufferProvider implements ExporterProvider {
   @Override
   public List<Setting<?>> settings() {
     return List.of(SIZE);
-  }
-
-  @Override
-  public boolean mayPass(Exception failure) {
-    return false; // Its start waits for no backend, so only the user can mend a failure.
   }
 
   @Override

@@ -24,7 +24,7 @@ import java.util.Optional;
  * Provides the {@code prometheus_mp} exporter. Each agent keeps its totals in a file of a shared
  * folder, and whichever holds the port's lock serves them all. NIXL's ranks can take either part.
  */
-public final class MultiprocessProvider implements ExporterProvider {
+public final class MultiprocessProvider implements ExporterProvider.StartsOffline {
   private static final List<String> STORED_LABELS =
       List.of(Labels.AGENT_NAME, Labels.HOSTNAME, Labels.AGENT_INSTANCE, Labels.LOCAL_RANK);
 
@@ -56,11 +56,6 @@ public final class MultiprocessProvider implements ExporterProvider {
   @Override
   public Optional<String> unavailableReason(Settings settings) {
     return Flock.unavailableReason();
-  }
-
-  @Override
-  public boolean mayPass(Exception failure) {
-    return false; // Its start waits for no backend, so only the user can mend a failure.
   }
 
   @Override

@@ -17,7 +17,7 @@ import java.util.stream.Stream;
 /**
  * The {@code otlp} exporter, configured by its settings or the standard {@code OTEL_*} variables.
  */
-public final class OtlpProvider implements ExporterProvider {
+public final class OtlpProvider implements ExporterProvider.StartsOffline {
   // These two have no standard variable. Many receivers take only metrics, so both are off.
   static final Setting<TransferScope> SPANS =
       Setting.of(
@@ -68,11 +68,6 @@ public final class OtlpProvider implements ExporterProvider {
               : "OpenTelemetry Java 1.59 or later. Raise the version that the host's BOM chooses";
       return Optional.of("It needs " + need + ", or load this exporter from a plugin folder.");
     }
-  }
-
-  @Override
-  public boolean mayPass(Exception failure) {
-    return false; // Its start waits for no backend, so only the user can mend a failure.
   }
 
   @Override

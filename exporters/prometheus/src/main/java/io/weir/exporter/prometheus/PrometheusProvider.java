@@ -18,7 +18,7 @@ import java.util.Optional;
 import java.util.Set;
 
 /** The {@code prometheus} exporter. */
-public final class PrometheusProvider implements ExporterProvider {
+public final class PrometheusProvider implements ExporterProvider.StartsOffline {
   /** Called by {@link java.util.ServiceLoader}. */
   public PrometheusProvider() {}
 
@@ -50,11 +50,6 @@ public final class PrometheusProvider implements ExporterProvider {
     } catch (SettingException e) {
       return Optional.ofNullable(e.getMessage());
     }
-  }
-
-  @Override
-  public boolean mayPass(Exception failure) {
-    return false; // Its start waits for no backend, so only the user can mend a failure.
   }
 
   @Override

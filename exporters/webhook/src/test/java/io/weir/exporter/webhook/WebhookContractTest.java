@@ -3,12 +3,10 @@ package io.weir.exporter.webhook;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.sun.net.httpserver.HttpServer;
-import io.weir.spi.Descriptor;
 import io.weir.spi.Exporter;
 import io.weir.spi.ExporterContext;
 import io.weir.spi.ExporterProvider;
-import io.weir.testkit.ExporterContract;
-import io.weir.testkit.Readings;
+import io.weir.testkit.EventExporterContract;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -19,7 +17,7 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 
-final class WebhookContractTest extends ExporterContract {
+final class WebhookContractTest extends EventExporterContract {
   private final List<String> posts = new CopyOnWriteArrayList<>();
   private volatile int status = 200;
   private HttpServer server;
@@ -53,16 +51,6 @@ final class WebhookContractTest extends ExporterContract {
   @Override
   protected Map<String, String> settings() {
     return Map.of("webhook.url", "http://127.0.0.1:" + server.getAddress().getPort() + "/hook");
-  }
-
-  @Override
-  protected boolean carries(Descriptor family) {
-    return false;
-  }
-
-  @Override
-  protected Readings read(Exporter exporter, ExporterContext context) {
-    return new Readings();
   }
 
   @Override
