@@ -233,6 +233,10 @@ public final class ExporterHost implements SnapshotSource, AutoCloseable {
 
   /** Logs what producers and stuck exporters cannot, and returns the pause before the next look. */
   private long watch(Runnable watchSource) {
+    if (sourceEnded) {
+      watchLast();
+      return 0;
+    }
     watchSource.run();
     exporters.forEach(ExporterThread::watch);
     boolean logs = logsFindings();
@@ -245,6 +249,15 @@ public final class ExporterHost implements SnapshotSource, AutoCloseable {
       findings.logChanges();
     }
     return Math.min(WATCH_INTERVAL, untilDue);
+  }
+
+  /** The last findings are logged beside the last exports, so no exporter can take their time. */
+  private void watchLast() {
+    watchThread.stop();
+    if (logsFindings()) {
+      findings.judgeLast(permitted(source));
+      findings.logChanges();
+    }
   }
 
   /** The host writes the log exporter's findings, so that they need not wait for a summary. */
@@ -297,15 +310,14 @@ public final class ExporterHost implements SnapshotSource, AutoCloseable {
   @Override
   public void close() {
     Deadline deadline = beginClose();
+    Deadline forTheLog = Deadline.after(TIME_TO_LOG);
     sourceEnded = true;
+    watchThread.wake();
     exporters.forEach(ExporterThread::requestClose);
     exporters.forEach(exporter -> exporter.awaitClose(deadline));
-    watchThread.stop(); // After the exporters, since the host's log may hold it up.
-    if (deadline.join(watchThread.thread()) && logsFindings()) {
-      if (exporters.isEmpty()) {
-        findings.judgeLast(permitted(source)); // No last export has done it.
-      }
-      findings.logChanges();
+    // After the exporters, since the host's log may hold the watch up.
+    if (!deadline.join(watchThread.thread()) && logsFindings()) {
+      forTheLog.join(watchThread.thread());
     }
     named.release();
     // Last, so that a JVM that exits meanwhile waits in the hook for the same deadline.

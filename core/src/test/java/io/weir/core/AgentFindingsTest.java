@@ -79,6 +79,19 @@ final class AgentFindingsTest {
   }
 
   @Test
+  void whatIsFoundAtTheCloseIsLoggedThoughAnExporterUsesUpTheTimeout() {
+    try (Logs logs = Logs.capture()) {
+      try (Telemetry agent = start("findings.log", "yes", "close.timeout", "50ms")) {
+        agent.addExporter("blocked", new Probe().onDemand().blocking());
+        hang(agent);
+        clock.addAndGet(60_000_000_000L);
+      }
+
+      assertThat(logs.warnings()).filteredOn(it -> it.startsWith("STUCK: store")).hasSize(1);
+    }
+  }
+
+  @Test
   void exporterIsToldOfEachChangeOnceAndInOrderThoughItRefusesAtFirst() {
     var pager = new Pager();
     pager.isDown = true;

@@ -34,11 +34,10 @@ public final class FindingsWatch {
 
   private boolean ended; // Guarded by the monitor.
 
-  // Only the host's watch thread uses these two.
+  // Only the host's watch thread uses these.
+  private final FindingFeed logged = new FindingFeed(this::standing, System::nanoTime);
   private long dueNanos;
   private int lastHash;
-
-  private final FindingFeed logged = new FindingFeed(this::standing, System::nanoTime);
 
   public FindingsWatch(SnapshotSource source, Labels host, Duration stuck, Duration late) {
     this.source = source;
@@ -90,12 +89,10 @@ public final class FindingsWatch {
 
   /** Logs each finding that has begun or ended since the last call. */
   public void logChanges() {
-    synchronized (log) {
-      logged.deliverAll(
-          change -> {
-            log.log(change.began() ? Level.WARNING : Level.INFO, change.message());
-            return true;
-          });
-    }
+    logged.deliverAll(
+        change -> {
+          log.log(change.began() ? Level.WARNING : Level.INFO, change.message());
+          return true;
+        });
   }
 }
