@@ -37,7 +37,7 @@ public final class GrpcCost {
       ManagedChannel on = channel(metered).intercept(MeteredGrpc.client(telemetry)).build();
       ManagedChannel off = channel(plain).build();
 
-      OnAndOff.compare("gRPC", Duration.ofSeconds(15), telemetry, () -> echo(on), () -> echo(off));
+      OnAndOff.compare("gRPC", Duration.ofSeconds(30), telemetry, () -> echo(on), () -> echo(off));
 
       on.shutdownNow();
       off.shutdownNow();
