@@ -4,9 +4,9 @@ import com.sun.jna.Pointer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Direct mappings of the DOCA Telemetry Exporter's functions, less their common prefix. None is
- * thread-safe. An {@code int} result is a {@code doca_error_t}; a {@code long} is a {@code
- * uint64_t} or a {@code size_t}.
+ * Direct mappings, which allocate nothing, of the DOCA Telemetry Exporter's functions that every
+ * cycle calls, less their common prefix. None is thread-safe. A result is a {@code doca_error_t}; a
+ * {@code long} is a handle, a {@code uint64_t} or a {@code size_t}.
  *
  * <p>Strings are pointers because JNA would encode a {@code String} on every call, and free it on
  * return although DOCA may keep it.
@@ -21,55 +21,14 @@ final class Doca {
 
   static native int get_timestamp(Pointer microsOut);
 
-  static native int schema_init(Pointer name, Pointer schemaOut);
-
-  static native void schema_set_ipc_enabled(Pointer schema);
-
-  static native void schema_set_ipc_sockets_dir(Pointer schema, Pointer path);
-
-  static native int schema_start(Pointer schema);
-
-  static native int schema_destroy(Pointer schema);
-
-  static native int source_create(Pointer schema, Pointer sourceOut);
-
-  static native void source_set_id(Pointer source, Pointer id);
-
-  static native void source_set_tag(Pointer source, Pointer tag);
-
-  static native int source_start(Pointer source);
-
-  static native int check_ipc_status(Pointer source, Pointer statusOut);
-
-  static native int source_flush(Pointer source);
-
-  static native int source_destroy(Pointer source);
-
-  static native int metrics_create_context(Pointer source);
-
-  static native int metrics_set_flush_interval_ms(Pointer source, long millis);
-
-  static native int metrics_add_label_names(
-      Pointer source, @Nullable Pointer names, long count, Pointer labelSetOut);
+  static native int check_ipc_status(long source, Pointer statusOut);
 
   /** Takes a counter's total, so that nothing need be remembered of what was written before. */
   static native int metrics_add_counter(
-      Pointer source,
-      long micros,
-      Pointer name,
-      long value,
-      long labelSet,
-      @Nullable Pointer labelValues);
+      long source, long micros, Pointer name, long value, long labels, @Nullable Pointer values);
 
   static native int metrics_add_gauge(
-      Pointer source,
-      long micros,
-      Pointer name,
-      double value,
-      long labelSet,
-      @Nullable Pointer labelValues);
+      long source, long micros, Pointer name, double value, long labels, @Nullable Pointer values);
 
-  static native int metrics_flush(Pointer source);
-
-  static native int metrics_destroy_context(Pointer source);
+  static native int metrics_flush(long source);
 }

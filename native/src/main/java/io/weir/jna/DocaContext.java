@@ -42,8 +42,6 @@ public final class DocaContext {
 
   private final DocaLibrary library;
   private DocaSource source;
-  private boolean running;
-  private boolean connected;
 
   /** The last cycle's failure. While there is one, a restart is due at {@link #restartAt}. */
   private @Nullable IOException trouble;
@@ -61,21 +59,21 @@ public final class DocaContext {
     source = new DocaSource(library);
     try {
       source.start(options, endpoint);
-      running = true;
-      connected = options.ipc() && source.isConnected();
+      checkConnection();
     } catch (IOException e) {
       trouble = e;
       restartAt = System.nanoTime();
     }
   }
 
-  /**
-   * Loads a {@linkplain DocaOptions#library library} without starting it.
-   *
-   * @throws IOException with the remedy, if it cannot be used
-   */
-  public static void check(Optional<Path> library) throws IOException {
-    DocaLibrary.load(library);
+  /** Loads a {@linkplain DocaOptions#library library}, and returns why it cannot be used. */
+  public static Optional<String> unavailableReason(Optional<Path> library) {
+    try {
+      DocaLibrary.load(library);
+      return Optional.empty();
+    } catch (IOException e) {
+      return Optional.ofNullable(e.getMessage());
+    }
   }
 
   /**
@@ -124,12 +122,11 @@ public final class DocaContext {
   }
 
   private void cycle(Member exporter) throws IOException {
-    connected = false;
     boolean due = trouble != null && System.nanoTime() - restartAt >= 0;
-    boolean restarts = due || (running && hasTooManyRetired());
+    boolean restarts = due || (source.isRunning() && hasTooManyRetired());
     if (restarts) {
       restart();
-    } else if (!running) {
+    } else if (!source.isRunning()) {
       throw requireNonNull(trouble);
     }
     source.begin();
@@ -139,8 +136,11 @@ public final class DocaContext {
       exporter.writeLatest();
     }
     source.flush();
-    connected = options.ipc() && source.isConnected();
-    if (options.ipc() && !connected) {
+    checkConnection();
+  }
+
+  private void checkConnection() throws IOException {
+    if (options.ipc() && !source.isConnected()) {
       Optional<String> folder = options.socketsFolder().map(path -> Text.quote(path.toString()));
       throw new IOException(
           "Not connected to the DOCA Telemetry Service through "
@@ -161,14 +161,12 @@ public final class DocaContext {
   private void restart() throws IOException {
     try {
       // No flush: each cycle has had its own, and one that failed here would leave nothing running.
-      running = false;
       source.destroy();
       source = new DocaSource(library);
       if (endpoint.isPresent()) {
         firstFree(List.of(endpoint.get().getPort()));
       }
       source.start(options, endpoint);
-      running = true;
     } finally {
       pause = Math.min(2 * pause, LONGEST_PAUSE);
       restartAt = System.nanoTime() + pause;
@@ -226,7 +224,7 @@ public final class DocaContext {
 
     private void reportConnection() {
       if (options.ipc()) {
-        host.connected(connected);
+        host.connected(trouble == null);
       }
     }
 

@@ -7,7 +7,6 @@ import com.sun.jna.Native;
 import com.sun.jna.NativeLibrary;
 import io.weir.spi.Text;
 import java.io.IOException;
-import java.lang.reflect.Modifier;
 import java.nio.file.DirectoryIteratorException;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
@@ -20,8 +19,9 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Stream;
 import java.util.stream.StreamSupport;
+import org.jspecify.annotations.Nullable;
 
-/** A loaded exporter library that has every function that Weir needs. Never unloaded. */
+/** A loaded exporter library of DOCA 3.3 or later. Never unloaded. */
 final class DocaLibrary {
   private static final String EXPORTER = "doca_telemetry_exporter";
   static final String FILE = "lib" + EXPORTER + ".so";
@@ -33,10 +33,17 @@ final class DocaLibrary {
   // JNA closes a library that becomes unreachable, and DOCA's threads might outlive that.
   private static final Map<String, NativeLibrary> LOADED = new HashMap<>();
 
+  private final String name;
   private final NativeLibrary exporter;
 
-  private DocaLibrary(NativeLibrary exporter) {
-    this.exporter = exporter;
+  private DocaLibrary(String name) throws IOException {
+    this.name = Text.quote(name);
+    this.exporter = open(name);
+    require("metrics_add_counter"); // Metrics are the newest part of what Weir calls.
+    String version = text("doca_version_runtime").orElse("");
+    if (version.matches("([0-2]|3\\.[0-2])\\..*")) {
+      throw new IOException(this.name + " is from DOCA " + Text.printable(version) + "." + UPGRADE);
+    }
   }
 
   /**
@@ -54,10 +61,7 @@ final class DocaLibrary {
       open(common.get().toString());
     }
     // Given a bare name, JNA asks the linker, and then tries each version in the linker's folders.
-    String name = file.map(Path::toString).orElse(EXPORTER);
-    var library = new DocaLibrary(open(name));
-    library.verify(Text.quote(name));
-    return library;
+    return new DocaLibrary(file.map(Path::toString).orElse(EXPORTER));
   }
 
   private static NativeLibrary open(String name) throws IOException {
@@ -89,21 +93,6 @@ final class DocaLibrary {
                 .formatted(FILE, UPGRADE));
   }
 
-  private void verify(String name) throws IOException {
-    Optional<String> missing =
-        Arrays.stream(Doca.class.getDeclaredMethods())
-            .filter(method -> Modifier.isNative(method.getModifiers()) && !has(method.getName()))
-            .map(method -> Doca.PREFIX + method.getName())
-            .min(String::compareTo);
-    if (missing.isPresent()) {
-      throw new IOException(name + " lacks the function " + missing.get() + "." + UPGRADE);
-    }
-    String version = text("doca_version_runtime").orElse("");
-    if (version.matches("([0-2]|3\\.[0-2])\\..*")) {
-      throw new IOException(name + " is from DOCA " + Text.printable(version) + "." + UPGRADE);
-    }
-  }
-
   /** Points {@link Doca} at this library. Nothing of another may be live. */
   void bind() {
     Native.unregister(Doca.class);
@@ -111,31 +100,46 @@ final class DocaLibrary {
   }
 
   /** Returns whether this release has a function, named without the common prefix. */
-  boolean has(String name) {
-    return function(Doca.PREFIX + name).isPresent();
+  boolean has(String function) {
+    return find(Doca.PREFIX + function).isPresent();
   }
 
-  /** Calls a function that {@link Doca} cannot map. The result of a void one means nothing. */
-  int call(String name, Object... arguments) {
-    return exporter.getFunction(Doca.PREFIX + name).invokeInt(arguments);
+  /** Calls a function that {@link Doca} does not map, and throws unless it succeeds. */
+  void call(String function, @Nullable Object... arguments) throws IOException {
+    check(function, require(function).invokeInt(arguments));
+  }
+
+  /** Calls a function that returns nothing. */
+  void set(String function, Object... arguments) throws IOException {
+    require(function).invokeVoid(arguments);
   }
 
   /** Throws unless a call succeeded. */
-  void check(String call, int result) throws IOException {
+  void check(String function, int result) throws IOException {
     if (result != Doca.SUCCESS) {
-      String name = text("doca_error_get_name", result).orElse("error " + result);
-      throw new IOException(
-          "%s%s failed with %s. Set CLX_API_LOG_LEVEL=7 to see DOCA's own log."
-              .formatted(Doca.PREFIX, call, Text.printable(name)));
+      throw failure(function, result);
     }
   }
 
+  IOException failure(String function, int result) {
+    String error = text("doca_error_get_name", result).orElse("error " + result);
+    return new IOException(
+        "%s%s failed with %s. Set CLX_API_LOG_LEVEL=7 to see DOCA's own log."
+            .formatted(Doca.PREFIX, function, Text.printable(error)));
+  }
+
+  private Function require(String function) throws IOException {
+    String symbol = Doca.PREFIX + function;
+    return find(symbol)
+        .orElseThrow(() -> new IOException(name + " lacks the function " + symbol + "." + UPGRADE));
+  }
+
   private Optional<String> text(String symbol, Object... arguments) {
-    return function(symbol).map(function -> function.invokeString(arguments, false));
+    return find(symbol).map(function -> function.invokeString(arguments, false));
   }
 
   /** The linker also searches what the library depends on, such as DOCA's common library. */
-  private Optional<Function> function(String symbol) {
+  private Optional<Function> find(String symbol) {
     try {
       return Optional.of(exporter.getFunction(symbol));
     } catch (UnsatisfiedLinkError absent) {

@@ -1,6 +1,5 @@
 package io.weir.jna;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import com.sun.jna.NativeLibrary;
@@ -18,8 +17,10 @@ import java.io.IOException;
 import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -61,6 +62,9 @@ final class DocaSource {
     }
   }
 
+  /** The call that destroys something that DOCA has created. */
+  private record Destruction(String function, long handle) {}
+
   private final DocaLibrary library;
   private final Arena arena = new Arena();
   private final Pointer out = arena.allocate(Long.BYTES);
@@ -74,11 +78,11 @@ final class DocaSource {
   private long micros;
   private @Nullable IOException firstFailure;
 
-  // What has been created and not yet destroyed.
+  // What has been created and not yet destroyed, the latest first.
+  private final Deque<Destruction> created = new ArrayDeque<>();
   private @Nullable Path dataRoot;
-  private @Nullable Pointer schema;
-  private @Nullable Pointer source;
-  private boolean hasContext;
+  private long source;
+  private boolean running;
 
   DocaSource(DocaLibrary library) {
     this.library = library;
@@ -86,43 +90,44 @@ final class DocaSource {
 
   /** Starts DOCA. The caller must {@link #close} this, whether or not that succeeds. */
   void start(DocaOptions options, Optional<URI> endpoint) throws IOException {
-    Pointer schema = startSchema(options, endpoint.map(URI::toString));
-    var source = new Pointer(written("source_create", Doca.source_create(schema, blank())));
-    this.source = source;
-    Doca.source_set_id(source, arena.string(SOURCE_NAME));
-    Doca.source_set_tag(source, arena.string(SOURCE_NAME));
-    library.check("source_start", Doca.source_start(source));
-    library.check("metrics_create_context", Doca.metrics_create_context(source));
-    hasContext = true;
-    library.check(
-        "metrics_set_flush_interval_ms",
-        Doca.metrics_set_flush_interval_ms(source, FLUSH_INTERVAL_MILLIS));
+    library.call("source_create", startSchema(options, endpoint.map(URI::toString)), blank());
+    source = out.getLong(0);
+    created.push(new Destruction("source_destroy", source));
+    library.set("source_set_id", source, arena.string(SOURCE_NAME));
+    library.set("source_set_tag", source, arena.string(SOURCE_NAME));
+    library.call("source_start", source);
+    library.call("metrics_create_context", source);
+    created.push(new Destruction("metrics_destroy_context", source));
+    library.call("metrics_set_flush_interval_ms", source, FLUSH_INTERVAL_MILLIS);
+    running = true;
   }
 
-  private Pointer startSchema(DocaOptions options, Optional<String> url) throws IOException {
+  private long startSchema(DocaOptions options, Optional<String> url) throws IOException {
     // From DOCA 3.6 the endpoint can be set without the environment.
     boolean byOption = url.isPresent() && library.has(SET_OPTION) && library.has(SET_ENABLED);
     if (!byOption) {
       setEndpointVariable(url.orElse(null));
     }
-    var schema =
-        new Pointer(written("schema_init", Doca.schema_init(arena.string(SCHEMA_NAME), blank())));
-    this.schema = schema;
+    library.call("schema_init", arena.string(SCHEMA_NAME), blank());
+    long schema = out.getLong(0);
+    created.push(new Destruction("schema_destroy", schema));
     if (library.has(SET_DATA_ROOT)) {
       dataRoot = createDataRoot();
-      library.call(SET_DATA_ROOT, schema, arena.string(dataRoot.toString()));
+      library.set(SET_DATA_ROOT, schema, arena.string(dataRoot.toString()));
     }
     if (byOption) {
-      Pointer key = arena.string("prometheus-endpoint");
-      library.check(SET_OPTION, library.call(SET_OPTION, schema, key, arena.string(url.get())));
-      library.check(SET_ENABLED, library.call(SET_ENABLED, schema, arena.string("prometheus")));
+      library.call(
+          SET_OPTION, schema, arena.string("prometheus-endpoint"), arena.string(url.get()));
+      library.call(SET_ENABLED, schema, arena.string("prometheus"));
     }
     if (options.ipc()) {
-      Doca.schema_set_ipc_enabled(schema);
-      Optional<Pointer> folder = options.socketsFolder().map(Path::toString).map(arena::string);
-      folder.ifPresent(path -> Doca.schema_set_ipc_sockets_dir(schema, path));
+      library.set("schema_set_ipc_enabled", schema);
     }
-    library.check("schema_start", Doca.schema_start(schema));
+    if (options.socketsFolder().isPresent()) {
+      Pointer folder = arena.string(options.socketsFolder().get().toString());
+      library.set("schema_set_ipc_sockets_dir", schema, folder);
+    }
+    library.call("schema_start", schema);
     return schema;
   }
 
@@ -132,9 +137,8 @@ final class DocaSource {
       return Files.createTempDirectory("weir-doca");
     } catch (IOException e) {
       throw new IOException(
-          "Cannot create a folder for DOCA: "
-              + Text.printable(e.toString())
-              + ". Set -Djava.io.tmpdir to a writable folder.",
+          "Cannot create a folder for DOCA: %s. Set -Djava.io.tmpdir to a writable folder."
+              .formatted(Text.printable(e.toString())),
           e);
     }
   }
@@ -151,13 +155,18 @@ final class DocaSource {
     }
   }
 
+  boolean isRunning() {
+    return running;
+  }
+
   /** Returns how many series DOCA has been given; it has no call to remove one. */
   int seriesGiven() {
     return seriesGiven;
   }
 
   void begin() throws IOException {
-    micros = written("get_timestamp", Doca.get_timestamp(blank()));
+    library.check("get_timestamp", Doca.get_timestamp(blank()));
+    micros = out.getLong(0);
     firstFailure = null;
   }
 
@@ -180,7 +189,7 @@ final class DocaSource {
 
   /** Ends the cycle, and throws if any of it was not delivered. */
   void flush() throws IOException {
-    library.check("metrics_flush", Doca.metrics_flush(requireNonNull(source)));
+    library.check("metrics_flush", Doca.metrics_flush(source));
     if (firstFailure != null) {
       throw firstFailure;
     }
@@ -206,28 +215,24 @@ final class DocaSource {
     } else if (family.kind() == Kind.COUNTER) {
       counter(row.series.get(0), point.value());
     } else {
-      Series to = row.series.get(0);
-      library.check(
-          "metrics_add_gauge",
-          Doca.metrics_add_gauge(
-              requireNonNull(source),
-              micros,
-              to.name,
-              point.doubleValue(),
-              to.labelSet,
-              to.values));
+      gauge(row.series.get(0), point.doubleValue());
     }
     return row.series.size();
   }
 
   private void counter(Series to, long total) {
-    try {
-      library.check(
-          "metrics_add_counter",
-          Doca.metrics_add_counter(
-              requireNonNull(source), micros, to.name, total, to.labelSet, to.values));
-    } catch (IOException e) {
-      firstFailure = requireNonNullElse(firstFailure, e);
+    int result = Doca.metrics_add_counter(source, micros, to.name, total, to.labelSet, to.values);
+    note("metrics_add_counter", result);
+  }
+
+  private void gauge(Series to, double value) {
+    int result = Doca.metrics_add_gauge(source, micros, to.name, value, to.labelSet, to.values);
+    note("metrics_add_gauge", result);
+  }
+
+  private void note(String function, int result) {
+    if (result != Doca.SUCCESS && firstFailure == null) {
+      firstFailure = library.failure(function, result);
     }
   }
 
@@ -270,11 +275,9 @@ final class DocaSource {
   private long labelSet(List<String> names) throws IOException {
     Long id = labelSets.get(names);
     if (id == null) {
-      id =
-          written(
-              "metrics_add_label_names",
-              Doca.metrics_add_label_names(
-                  requireNonNull(source), arena.array(names), names.size(), blank()));
+      library.call(
+          "metrics_add_label_names", source, arena.array(names), (long) names.size(), blank());
+      id = out.getLong(0);
       labelSets.put(names, id);
     }
     return id;
@@ -282,15 +285,19 @@ final class DocaSource {
 
   boolean isConnected() throws IOException {
     out.setInt(0, Doca.IPC_FAILED); // A blank slot would read as connected.
-    library.check("check_ipc_status", Doca.check_ipc_status(requireNonNull(source), out));
+    library.check("check_ipc_status", Doca.check_ipc_status(source, out));
     return out.getInt(0) == Doca.IPC_CONNECTED;
   }
 
   /** Flushes, and then {@linkplain #destroy destroys} whether or not that worked. */
   void close() throws IOException {
-    int flushed = hasContext ? Doca.source_flush(requireNonNull(source)) : Doca.SUCCESS;
-    destroy();
-    library.check("source_flush", flushed);
+    try {
+      if (running) {
+        library.call("source_flush", source);
+      }
+    } finally {
+      destroy();
+    }
   }
 
   /**
@@ -298,18 +305,9 @@ final class DocaSource {
    * call carries on from there.
    */
   void destroy() throws IOException {
-    if (hasContext) {
-      library.check(
-          "metrics_destroy_context", Doca.metrics_destroy_context(requireNonNull(source)));
-      hasContext = false;
-    }
-    if (source != null) {
-      library.check("source_destroy", Doca.source_destroy(source));
-      source = null;
-    }
-    if (schema != null) {
-      library.check("schema_destroy", Doca.schema_destroy(schema));
-      schema = null;
+    running = false;
+    for (; !created.isEmpty(); created.pop()) {
+      library.call(created.element().function, created.element().handle);
     }
     arena.free();
     // A cleaner of temporary files may have been here first.
@@ -326,11 +324,5 @@ final class DocaSource {
   private Pointer blank() {
     out.setLong(0, 0);
     return out;
-  }
-
-  /** Returns what a call wrote in the blank slot. */
-  private long written(String call, int result) throws IOException {
-    library.check(call, result);
-    return out.getLong(0);
   }
 }

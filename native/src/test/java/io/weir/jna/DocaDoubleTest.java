@@ -23,8 +23,8 @@ class DocaDoubleTest {
   private final Arena arena = new Arena();
   private NativeLibrary controls;
   private Pointer out;
-  private Pointer schema;
-  private Pointer source;
+  private long schema;
+  private long source;
   private long labelSet;
 
   @BeforeEach
@@ -34,27 +34,27 @@ class DocaDoubleTest {
     library.bind();
     controls = NativeLibrary.getInstance(file.toString());
     out = arena.allocate(Long.BYTES);
-    Doca.schema_init(arena.string("schema"), out);
-    schema = out.getPointer(0);
-    library.call("schema_set_buf_data_root", schema, arena.string(dataRoot.toString()));
-    Doca.schema_start(schema);
-    Doca.source_create(schema, out);
-    source = out.getPointer(0);
-    Doca.source_set_id(source, arena.string("id"));
-    Doca.source_set_tag(source, arena.string("tag"));
-    Doca.source_start(source);
-    Doca.metrics_create_context(source);
-    Doca.metrics_add_label_names(source, arena.array(List.of("label")), 1, out);
+    call("schema_init", arena.string("schema"), out);
+    schema = out.getLong(0);
+    library.set("schema_set_buf_data_root", schema, arena.string(dataRoot.toString()));
+    call("schema_start", schema);
+    call("source_create", schema, out);
+    source = out.getLong(0);
+    library.set("source_set_id", source, arena.string("id"));
+    library.set("source_set_tag", source, arena.string("tag"));
+    call("source_start", source);
+    call("metrics_create_context", source);
+    call("metrics_add_label_names", source, arena.array(List.of("label")), 1L, out);
     labelSet = out.getLong(0);
     assertThat(violation()).isEmpty();
   }
 
   @AfterEach
   void stop() {
-    if (schema != null) {
-      Doca.metrics_destroy_context(source);
-      Doca.source_destroy(source);
-      Doca.schema_destroy(schema);
+    if (schema != 0) {
+      call("metrics_destroy_context", source);
+      call("source_destroy", source);
+      call("schema_destroy", schema);
       arena.free();
       violation();
     }
@@ -62,24 +62,24 @@ class DocaDoubleTest {
 
   @Test
   void refusesTheWrongOrder() {
-    assertRefused(Doca.schema_destroy(schema), "source is still live");
-    assertRefused(Doca.source_destroy(source), "context is still live");
-    assertRefused(Doca.schema_start(schema), "started");
+    assertRefused(call("schema_destroy", schema), "source is still live");
+    assertRefused(call("source_destroy", source), "context is still live");
+    assertRefused(call("schema_start", schema), "started");
   }
 
   @Test
   void refusesASecondContext() {
-    assertRefused(Doca.metrics_create_context(source), "already has");
-    assertRefused(Doca.schema_init(arena.string("second"), out), "already has");
+    assertRefused(call("metrics_create_context", source), "already has");
+    assertRefused(call("schema_init", arena.string("second"), out), "already has");
   }
 
   @Test
   void refusesUseAfterDestroy() {
-    Doca.metrics_destroy_context(source);
+    call("metrics_destroy_context", source);
     assertRefused(count("a", NOW), "no metrics context");
 
-    Doca.source_destroy(source);
-    assertRefused(Doca.source_flush(source), "destroyed");
+    call("source_destroy", source);
+    assertRefused(call("source_flush", source), "destroyed");
   }
 
   @Test
@@ -113,6 +113,10 @@ class DocaDoubleTest {
     // Taking the violation also lets the flush go.
     assertRefused(count("a", NOW), "overlaps");
     flushing.join();
+  }
+
+  private int call(String function, Object... arguments) {
+    return controls.getFunction(Doca.PREFIX + function).invokeInt(arguments);
   }
 
   private int count(String labelValue, long micros) {

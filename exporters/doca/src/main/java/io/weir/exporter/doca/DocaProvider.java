@@ -65,12 +65,7 @@ public final class DocaProvider implements ExporterProvider.StartsOffline {
 
   @Override
   public Optional<String> unavailableReason(Settings settings) {
-    try {
-      DocaContext.check(settings.get(LIBRARY));
-      return Optional.empty();
-    } catch (IOException e) {
-      return Optional.ofNullable(e.getMessage());
-    }
+    return DocaContext.unavailableReason(settings.get(LIBRARY));
   }
 
   @Override
