@@ -1,12 +1,9 @@
 package io.weir.exporter.otlp;
 
-import static io.weir.exporter.otlp.Reply.Outcome.BUSY;
 import static io.weir.exporter.otlp.Reply.Outcome.UNANSWERED;
-import static java.time.temporal.ChronoUnit.FOREVER;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import io.weir.spi.RepeatingThread;
-import io.weir.spi.Setting;
 import io.weir.spi.SettingException;
 import io.weir.wire.SecretFile;
 import io.weir.wire.Tls;
@@ -14,23 +11,28 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
-import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeoutException;
-import java.util.function.Consumer;
 import okhttp3.Call;
 import okhttp3.ConnectionSpec;
 import okhttp3.Headers;
+import okhttp3.MediaType;
 import okhttp3.OkHttpClient;
 import okhttp3.Protocol;
 import okhttp3.Request;
+import okhttp3.RequestBody;
 import okhttp3.Response;
+import okio.Buffer;
+import okio.BufferedSink;
+import okio.GzipSink;
+import okio.Okio;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Sends encoded requests to one endpoint, by HTTP or gRPC. One thread at a time.
+ * Posts encoded requests to one endpoint, by HTTP or gRPC, once each. One thread at a time.
  *
  * <p>The SDK's senders are not used, and their OkHttp client takes no interceptor that could mend
  * them. They follow a redirect with the headers, which hold keys, and report the login page behind
@@ -38,20 +40,10 @@ import org.jspecify.annotations.Nullable;
  * caller: its type, {@code Retry-After}, and the {@code RetryInfo} that alone tells a busy gRPC
  * receiver from a request that is too large. The exporters above them ignore rejected points, and
  * log the receiver's text with any secret that it repeats.
- *
- * <p>This client gives up within a second, and sleeps through only a short pause that the receiver
- * asks for. The backlog outlasts any outage, and a dead receiver should not hold up the host's
- * exit.
  */
 final class Client implements AutoCloseable {
-  private static final int ATTEMPTS = 3;
-  private static final long FIRST_BACKOFF = Duration.ofMillis(200).toNanos();
-  private static final long LONGEST_SLEEP = Duration.ofSeconds(5).toNanos();
-
-  private final Signal signal;
-  private final boolean grpc;
+  private final Endpoint endpoint;
   private final boolean gzip;
-  private final long timeoutNanos;
   private final @Nullable Tls tls;
   private final Request template;
   // A read from a socket ignores an interrupt, so another thread makes the call.
@@ -59,19 +51,13 @@ final class Client implements AutoCloseable {
       Executors.newCachedThreadPool(task -> RepeatingThread.daemon("weir-otlp-call", task));
   private final OkHttpClient http;
 
-  // The last reply that asked for a pause, and when that ends.
-  private Reply throttle = Reply.ACCEPTED;
-  private long resumeNanos = System.nanoTime();
-
-  /** Connects to nothing until the first send. */
+  /** Connects to nothing until the first post. */
   Client(Endpoint endpoint, Headers headers, Variables variables) {
-    this.signal = endpoint.signal();
-    this.grpc = endpoint.grpc();
+    this.endpoint = endpoint;
     this.gzip = variables.get(Option.GZIP);
-    Duration timeout = variables.get(Option.TIMEOUT);
-    this.timeoutNanos = Setting.nanos(timeout.isZero() ? FOREVER.getDuration() : timeout);
     this.tls = tls(endpoint, variables);
 
+    boolean grpc = endpoint.grpc();
     var request = new Request.Builder().url(endpoint.target()).headers(headers);
     if (headers.get("User-Agent") == null) {
       request.header("User-Agent", "Weir-OTLP-Exporter-Java");
@@ -89,44 +75,13 @@ final class Client implements AutoCloseable {
       client.connectionSpecs(List.of(ConnectionSpec.CLEARTEXT));
       client.protocols(List.of(grpc ? Protocol.H2_PRIOR_KNOWLEDGE : Protocol.HTTP_1_1));
     }
-    // The deadline of a send takes the place of these timeouts.
+    // The deadline of a post takes the place of these timeouts.
     this.http = client.readTimeout(Duration.ZERO).writeTimeout(Duration.ZERO).build();
   }
 
-  /**
-   * Returns the last reply to a message, or the one that asked for a pause that still lasts.
-   *
-   * @param onRetry is given each reply after which the message goes again
-   */
-  Reply send(byte[] message, Consumer<Reply> onRetry) throws IOException {
-    if (!sleptUntil(resumeNanos, System.nanoTime() + timeoutNanos)) {
-      // This message has not gone, whatever became of that one.
-      return new Reply(BUSY, throttle.problem(), throttle.remedy());
-    }
-    long deadline = System.nanoTime() + timeoutNanos;
-    for (int attempt = 1; ; attempt++) {
-      Reply reply = sendOnce(new Upload(message, grpc, gzip, threads), deadline);
-      double backoff =
-          ThreadLocalRandom.current().nextDouble(0.8, 1.2) * (FIRST_BACKOFF << (attempt - 1));
-      long next = System.nanoTime() + Math.max(reply.pause().toNanos(), (long) backoff);
-      if (!reply.pause().isZero()) {
-        throttle = reply;
-        resumeNanos = next;
-      }
-      if (!reply.outcome().isRetryable() || attempt == ATTEMPTS || !sleptUntil(next, deadline)) {
-        return reply;
-      }
-      onRetry.accept(reply);
-    }
-  }
-
-  @Override
-  public void close() {
-    threads.shutdownNow();
-    http.connectionPool().evictAll();
-  }
-
-  private Reply sendOnce(Upload upload, long deadline) {
+  /** Returns the reply, or what came in its place by a deadline of {@link System#nanoTime}. */
+  Reply post(byte[] message, long deadline) throws IOException {
+    var upload = new Upload(message);
     OkHttpClient client = http;
     if (tls != null) {
       // The copy shares the pool, which reuses a connection until the files change.
@@ -150,31 +105,24 @@ final class Client implements AutoCloseable {
     }
   }
 
+  @Override
+  public void close() {
+    threads.shutdownNow();
+    http.connectionPool().evictAll();
+  }
+
   private Reply execute(Call call, Upload upload) throws IOException {
     try (Response response = call.execute()) {
-      return grpc ? Reply.ofGrpc(response, signal) : Reply.ofHttp(response, signal);
+      Signal signal = endpoint.signal();
+      return endpoint.grpc() ? Reply.ofGrpc(response, signal) : Reply.ofHttp(response, signal);
     } finally {
       boolean givenUp = call.isCanceled();
       call.cancel(); // Ends an upload that the receiver has answered without taking all of it.
-      upload.awaitEnd();
+      upload.writing.join(); // That ends soon after the call is canceled.
       if (givenUp) {
         // HTTP/2 would go on using a connection whose far end has vanished.
         http.connectionPool().evictAll();
       }
-    }
-  }
-
-  private static boolean sleptUntil(long time, long deadline) {
-    long pause = time - System.nanoTime();
-    if (pause > LONGEST_SLEEP || time - deadline >= 0) {
-      return false;
-    }
-    try {
-      NANOSECONDS.sleep(pause);
-      return true;
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
-      return false;
     }
   }
 
@@ -192,5 +140,65 @@ final class Client implements AutoCloseable {
     return endpoint.url().isHttps() || key != null || trusted != null
         ? new Tls(certificate, key, trusted, variables::warn)
         : null;
+  }
+
+  /**
+   * The body of one request. Only the thread that makes the call may use it.
+   *
+   * <p>A gRPC receiver may refuse a message early and then take no more of it, as grpc-java does
+   * with one that is too large. So a second thread writes, and the refusal can be read.
+   */
+  private final class Upload extends RequestBody {
+    private final Buffer body = new Buffer();
+    private CompletableFuture<Void> writing = CompletableFuture.completedFuture(null);
+
+    Upload(byte[] message) throws IOException {
+      var payload = new Buffer();
+      try (BufferedSink sink = gzip ? Okio.buffer(new GzipSink(payload)) : payload) {
+        sink.write(message);
+      }
+      if (endpoint.grpc()) {
+        body.writeByte(gzip ? 1 : 0).writeInt((int) payload.size());
+      }
+      body.writeAll(payload);
+    }
+
+    @Override
+    public MediaType contentType() {
+      return MediaType.get(endpoint.grpc() ? "application/grpc" : "application/x-protobuf");
+    }
+
+    @Override
+    public long contentLength() {
+      return body.size();
+    }
+
+    /** Or OkHttp would resend it unseen, and we must know of each delta that may have counted. */
+    @Override
+    public boolean isOneShot() {
+      return true;
+    }
+
+    @Override
+    public boolean isDuplex() {
+      return endpoint.grpc();
+    }
+
+    @Override
+    public void writeTo(BufferedSink sink) throws IOException {
+      if (isDuplex()) {
+        writing = CompletableFuture.runAsync(() -> writeAndClose(sink), threads);
+      } else {
+        sink.writeAll(body.copy());
+      }
+    }
+
+    private void writeAndClose(BufferedSink sink) {
+      try (sink) {
+        sink.write(body.copy(), body.size());
+      } catch (IOException e) {
+        // The call's own thread reads the reply that ended the stream, or meets the same failure.
+      }
+    }
   }
 }

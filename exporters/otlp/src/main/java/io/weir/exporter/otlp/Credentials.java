@@ -48,11 +48,16 @@ final class Credentials {
   /** The variables may be those of the host's own SDK, with the key for its own backend. */
   private static Optional<Value> given(Variables variables, Endpoint endpoint) {
     Optional<Value> headers = variables.find(Option.HEADERS);
-    Optional<Value> theirs = variables.standard(Option.ENDPOINT.variable());
-    if (headers.isEmpty()
-        || variables.isSet(Option.HEADERS)
-        || theirs.isEmpty()
-        || endpoint.hasHostOf(theirs.get().text())) {
+    if (headers.isEmpty() || variables.isSet(Option.HEADERS) || !variables.isSet(Option.ENDPOINT)) {
+      return headers;
+    }
+    // Headers for all signals may be meant for an endpoint that is given only for another.
+    boolean own = variables.own(Option.HEADERS.variable()).isPresent();
+    Optional<Value> theirs =
+        Stream.concat(Stream.of(endpoint.signal()), own ? Stream.of() : Stream.of(Signal.values()))
+            .flatMap(signal -> variables.of(signal).standard(Option.ENDPOINT.variable()).stream())
+            .findFirst();
+    if (theirs.isEmpty() || endpoint.hasHostOf(theirs.get().text())) {
       return headers;
     }
     variables.warn(

@@ -1,13 +1,21 @@
 package io.weir.exporter.otlp;
 
+import static io.opentelemetry.sdk.common.export.MemoryMode.IMMUTABLE_DATA;
 import static java.util.Objects.requireNonNull;
 
+import io.opentelemetry.api.metrics.MeterProvider;
 import io.opentelemetry.common.ComponentLoader;
+import io.opentelemetry.exporter.otlp.http.logs.OtlpHttpLogRecordExporter;
+import io.opentelemetry.exporter.otlp.http.metrics.OtlpHttpMetricExporter;
+import io.opentelemetry.exporter.otlp.http.trace.OtlpHttpSpanExporter;
 import io.opentelemetry.sdk.common.CompletableResultCode;
 import io.opentelemetry.sdk.common.export.HttpResponse;
 import io.opentelemetry.sdk.common.export.HttpSender;
 import io.opentelemetry.sdk.common.export.HttpSenderProvider;
 import io.opentelemetry.sdk.common.export.MessageWriter;
+import io.opentelemetry.sdk.logs.data.LogRecordData;
+import io.opentelemetry.sdk.metrics.data.MetricData;
+import io.opentelemetry.sdk.trace.data.SpanData;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.util.List;
@@ -15,18 +23,39 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Encodes requests of any signal. The one public way to the SDK's encoders is to be the sender of
- * an exporter, so give this to an HTTP exporter's builder as its loader. One thread at a time.
+ * Encodes requests, which are the same for HTTP and gRPC. The one public way to the SDK's encoders
+ * is to be the sender of an exporter, so each request makes one, which holds nothing to release.
  */
 final class Encoder implements ComponentLoader, HttpSender {
   private @Nullable MessageWriter message;
 
-  /** Returns the request that such an exporter makes, which is the same for HTTP and gRPC. */
-  byte[] encode(Runnable export) throws IOException {
+  private Encoder() {}
+
+  static byte[] metrics(List<MetricData> metrics) throws IOException {
+    var encoder = new Encoder();
+    var sdk = OtlpHttpMetricExporter.builder().setComponentLoader(encoder);
+    sdk.setMemoryMode(IMMUTABLE_DATA).setMeterProvider(MeterProvider.noop());
+    return encoder.bytesOf(() -> sdk.build().export(metrics));
+  }
+
+  static byte[] spans(List<SpanData> spans) throws IOException {
+    var encoder = new Encoder();
+    var sdk = OtlpHttpSpanExporter.builder().setComponentLoader(encoder);
+    sdk.setMemoryMode(IMMUTABLE_DATA).setMeterProvider(MeterProvider.noop());
+    return encoder.bytesOf(() -> sdk.build().export(spans));
+  }
+
+  static byte[] logs(List<LogRecordData> logs) throws IOException {
+    var encoder = new Encoder();
+    var sdk = OtlpHttpLogRecordExporter.builder().setComponentLoader(encoder);
+    sdk.setMemoryMode(IMMUTABLE_DATA).setMeterProvider(MeterProvider.noop());
+    return encoder.bytesOf(() -> sdk.build().export(logs));
+  }
+
+  private byte[] bytesOf(Runnable export) throws IOException {
     export.run();
     var bytes = new ByteArrayOutputStream();
     requireNonNull(message, "The SDK refused to encode a request").writeMessage(bytes);
-    message = null;
     return bytes.toByteArray();
   }
 

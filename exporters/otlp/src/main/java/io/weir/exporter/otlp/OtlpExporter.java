@@ -3,13 +3,8 @@ package io.weir.exporter.otlp;
 import static io.opentelemetry.sdk.metrics.data.AggregationTemporality.CUMULATIVE;
 import static io.opentelemetry.sdk.metrics.data.AggregationTemporality.DELTA;
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.time.temporal.ChronoUnit.SECONDS;
 import static java.util.Objects.requireNonNull;
 
-import io.opentelemetry.api.metrics.MeterProvider;
-import io.opentelemetry.exporter.otlp.http.metrics.OtlpHttpMetricExporter;
-import io.opentelemetry.sdk.common.export.MemoryMode;
-import io.opentelemetry.sdk.metrics.export.MetricExporter;
 import io.opentelemetry.sdk.resources.Resource;
 import io.opentelemetry.sdk.resources.ResourceBuilder;
 import io.weir.exporter.otlp.Reply.Outcome;
@@ -35,7 +30,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Pushes each snapshot, and whatever earlier ones left undelivered. It uses none of the SDK's
  * metric readers, because a reader forgets a delta whose export failed and blocks its caller for
- * ten seconds on closing. Spans and log records have senders of their own.
+ * ten seconds on closing. Spans have a sender of their own.
  */
 final class OtlpExporter implements Exporter {
   private static final String SERVICE_NAME = "service.name";
@@ -52,14 +47,8 @@ final class OtlpExporter implements Exporter {
   private final boolean deltasMayBeHandedOver;
   private final Sampler sampler;
   private final DeliveryBacklog backlog;
-  private final Encoder encoder = new Encoder();
-  private final MetricExporter sdk =
-      OtlpHttpMetricExporter.builder()
-          .setComponentLoader(encoder)
-          .setMemoryMode(MemoryMode.IMMUTABLE_DATA)
-          .setMeterProvider(MeterProvider.noop())
-          .build();
-  private final @Nullable LogSender logs;
+  private final EventTranslation events;
+  private final @Nullable Destination logs;
   private final TransferScope scope;
   private final @Nullable SpanSender spans;
   private String deliveredUpTo = "the start";
@@ -82,10 +71,12 @@ final class OtlpExporter implements Exporter {
       context.alreadyExported().ifPresent(sampler::next);
     }
     this.backlog = new DeliveryBacklog(delta);
-    this.logs = context.settings().get(OtlpProvider.LOGS) ? new LogSender(context, resource) : null;
+    this.events = new EventTranslation(resource, context.labels());
+    this.logs =
+        context.settings().get(OtlpProvider.LOGS) ? new Destination(context, Signal.LOGS) : null;
     this.scope = context.settings().get(OtlpProvider.SPANS);
     // This comes last, since no close would stop its thread if a later line threw.
-    this.spans = scope == TransferScope.NONE ? null : new SpanSender(context, resource);
+    this.spans = scope == TransferScope.NONE ? null : new SpanSender(context, events);
   }
 
   @Override
@@ -108,10 +99,9 @@ final class OtlpExporter implements Exporter {
               .formatted(destination));
     }
     Reply worst = send();
-    context.connected(worst.outcome() == Outcome.ACCEPTED);
-    if (worst.outcome() == Outcome.ACCEPTED) {
-      deliveredUpTo =
-          Instant.EPOCH.plusNanos(snapshot.epochNanos()).truncatedTo(SECONDS).toString();
+    context.connected(worst.isAccepted());
+    if (worst.isAccepted()) {
+      deliveredUpTo = Instant.ofEpochSecond(snapshot.epochNanos() / 1_000_000_000).toString();
     }
     if (!worst.equals(Reply.ACCEPTED)) {
       throw destination.failure(worst);
@@ -133,9 +123,13 @@ final class OtlpExporter implements Exporter {
     return logs != null;
   }
 
+  /** Throws only if the receiver may take the change later, since the host then offers it again. */
   @Override
   public void finding(FindingChange change) throws IOException {
-    requireNonNull(logs).send(change);
+    Reply reply = requireNonNull(logs).deliver(Encoder.logs(List.of(events.log(change))), 1);
+    if (!reply.outcome().isFinal()) {
+      throw logs.failure(reply);
+    }
   }
 
   @Override
@@ -156,49 +150,39 @@ final class OtlpExporter implements Exporter {
     Reply worst = Reply.ACCEPTED;
     while (!backlog.isEmpty()) {
       int points = backlog.batch().size();
-      byte[] request = encoder.encode(() -> sdk.export(translation.of(backlog.batch())));
+      byte[] request = Encoder.metrics(translation.of(backlog.batch()));
       Reply reply = destination.send(request, backlog::unanswered);
-      switch (reply.outcome()) {
-        case ACCEPTED -> {
-          backlog.remove(points);
-          // A successor would send again all that an export that threw had delivered.
-          if (reply.rejected() > 0 && !deltasMayBeHandedOver) {
-            worst = worst.outcome() == Outcome.ACCEPTED ? reply : worst;
-          } else {
-            destination.warnOnce("Sent", reply);
-          }
+      if (reply.outcome() == Outcome.TOO_LARGE) {
+        backlog.shrink();
+        if (points > 1) {
+          continue;
         }
-        case INVALID -> worst = drop(points, reply);
-        case REFUSED -> {
-          // The receiver may have counted some deltas, but a total at a later time repeats nothing.
-          if (!delta) {
-            return reply;
-          }
-          worst = drop(points, reply);
-        }
-        case TOO_LARGE -> {
-          backlog.shrink();
-          if (points == 1 && request.length < OUTSIZE_BYTES) {
-            return reply;
-          }
-          worst = points == 1 ? drop(points, reply) : worst;
-        }
-        case BARRED, BUSY -> {
-          return reply;
-        }
-        case UNANSWERED -> {
-          backlog.unanswered();
-          return reply;
-        }
+      }
+      if (mayGoLater(reply, request)) {
+        return reply;
+      }
+      backlog.remove(points);
+      if (!reply.isAccepted()) {
+        destination.drop(points);
+        worst = reply;
+      } else if (reply.rejected() == 0 || deltasMayBeHandedOver) {
+        // A successor would send again all that an export that threw had delivered.
+        destination.warnOnce("Sent", reply);
+      } else if (worst.isAccepted()) {
+        worst = reply;
       }
     }
     return worst;
   }
 
-  private Reply drop(int points, Reply cause) {
-    backlog.remove(points);
-    destination.drop(points);
-    return cause;
+  private boolean mayGoLater(Reply reply, byte[] request) {
+    return switch (reply.outcome()) {
+      case ACCEPTED, INVALID -> false;
+      // The receiver may have counted some deltas, but a total at a later time repeats nothing.
+      case REFUSED -> !delta;
+      case TOO_LARGE -> request.length < OUTSIZE_BYTES;
+      case BARRED, BUSY, UNANSWERED -> true;
+    };
   }
 
   /** Describes the sending process. Labels stay on the points, where every backend keeps them. */

@@ -51,7 +51,7 @@ public final class OtlpProvider implements ExporterProvider.StartsOffline {
 
   @Override
   public List<Setting<?>> settings() {
-    return Stream.concat(Option.ALL.stream(), Stream.of(SPANS, LOGS)).toList();
+    return Stream.concat(Option.ALL.stream().map(Option::setting), Stream.of(SPANS, LOGS)).toList();
   }
 
   @Override

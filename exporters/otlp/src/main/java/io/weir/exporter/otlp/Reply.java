@@ -69,6 +69,10 @@ record Reply(Outcome outcome, String problem, String remedy, long rejected, Dura
     this(outcome, problem, remedy, 0, Duration.ZERO);
   }
 
+  boolean isAccepted() {
+    return outcome == Outcome.ACCEPTED;
+  }
+
   static Reply ofHttp(Response response, Signal signal) throws IOException {
     ByteString body = read(requireNonNull(response.body()).source());
     // Some frameworks call even an empty body HTML.

@@ -1,14 +1,8 @@
 package io.weir.exporter.otlp;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
-import static java.util.concurrent.TimeUnit.SECONDS;
 
-import io.opentelemetry.api.metrics.MeterProvider;
-import io.opentelemetry.exporter.otlp.http.trace.OtlpHttpSpanExporter;
-import io.opentelemetry.sdk.common.export.MemoryMode;
-import io.opentelemetry.sdk.resources.Resource;
-import io.opentelemetry.sdk.trace.export.SpanExporter;
-import io.weir.exporter.otlp.Reply.Outcome;
+import io.opentelemetry.sdk.trace.data.SpanData;
 import io.weir.spi.ExporterContext;
 import io.weir.spi.ListedTransfer;
 import io.weir.spi.Metrics;
@@ -16,7 +10,6 @@ import io.weir.spi.Problems;
 import io.weir.spi.RepeatingThread;
 import java.io.IOException;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Sends ended transfers as spans, and counts each one that it cannot deliver.
@@ -29,33 +22,24 @@ final class SpanSender implements AutoCloseable {
   static final int BATCH_LIMIT = 512;
 
   private static final long PAUSE = MILLISECONDS.toNanos(200);
-  private static final long LONGEST_PAUSE = SECONDS.toNanos(30);
 
   private final ExporterContext context;
   private final Destination destination;
-  private final SpanTranslation translation;
+  private final EventTranslation translation;
   private final SpanQueue queue = new SpanQueue();
   private final RepeatingThread runner =
       new RepeatingThread("weir-otlp-spans", new Problems("io.weir.exporter.otlp"), this::turn);
 
-  // The runner uses these, and so does close once it has joined the runner.
-  private final Encoder encoder = new Encoder();
-  private final SpanExporter sdk =
-      OtlpHttpSpanExporter.builder()
-          .setComponentLoader(encoder)
-          .setMemoryMode(MemoryMode.IMMUTABLE_DATA)
-          .setMeterProvider(MeterProvider.noop())
-          .build();
-  private List<ListedTransfer> batch = List.of();
-  // It goes again unchanged, so that a backend can tell a duplicate by its span's id.
-  private byte @Nullable [] request;
-  private long pause = PAUSE;
+  // The runner uses these, and so does close once it has joined the runner. A batch goes again
+  // unchanged, so that a backend can tell a duplicate by its span's id.
+  private List<SpanData> batch = List.of();
+  private int failures;
 
   /** Starts the thread. */
-  SpanSender(ExporterContext context, Resource resource) {
+  SpanSender(ExporterContext context, EventTranslation translation) {
     this.context = context;
     this.destination = new Destination(context, Signal.TRACES);
-    this.translation = new SpanTranslation(resource, /* tapped= */ context.agentName().isEmpty());
+    this.translation = translation;
     runner.start();
   }
 
@@ -90,29 +74,24 @@ final class SpanSender implements AutoCloseable {
 
   private long turn() throws IOException {
     if (undelivered() > 0 && !sendBatch()) {
-      pause = Math.min(2 * pause, LONGEST_PAUSE);
-      return pause;
+      return Destination.backoff(++failures);
     }
-    pause = PAUSE;
+    failures = 0;
     return queue.size() >= BATCH_LIMIT ? 0 : PAUSE;
   }
 
   /** Returns whether the receiver accepted it. */
   private boolean sendBatch() throws IOException {
     if (batch.isEmpty()) {
-      batch = queue.take(BATCH_LIMIT);
+      batch = queue.take(BATCH_LIMIT).stream().map(translation::span).toList();
     }
-    if (request == null) {
-      request = encoder.encode(() -> sdk.export(batch.stream().map(translation::of).toList()));
-    }
-    Reply reply = destination.deliver(request, batch.size());
+    Reply reply = destination.deliver(Encoder.spans(batch), batch.size());
     if (reply.outcome().isFinal()) {
       batch = List.of();
-      request = null;
     } else {
       destination.warnOnce("Cannot send", reply);
     }
-    return reply.outcome() == Outcome.ACCEPTED;
+    return reply.isAccepted();
   }
 
   private int undelivered() {

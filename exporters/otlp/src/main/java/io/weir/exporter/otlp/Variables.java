@@ -56,6 +56,10 @@ record Variables(Settings settings, Signal signal, Consumer<String> warnings) {
   private static final String STRAY_PERCENT = "%(?!\\p{XDigit}{2})";
   private static final String OTLP = "OTEL_EXPORTER_OTLP_";
 
+  Variables of(Signal other) {
+    return new Variables(settings, other, warnings);
+  }
+
   /** Returns whether it was given as a setting, so that its variable does not count. */
   boolean isSet(Option<?> option) {
     return settings.origin(option.setting()).isPresent();
@@ -64,15 +68,8 @@ record Variables(Settings settings, Signal signal, Consumer<String> warnings) {
   /** Finds text for which no default is safe: the setting, or else the variable. */
   Optional<Value> find(Option<String> option) {
     String origin = option.setting() + " in " + settings.origin(option.setting()).orElse("");
-    try {
-      String text = settings.require(option.setting());
-      return isSet(option) ? value(text, origin) : standard(option.variable());
-    } catch (SettingException e) {
-      // That message may show the text.
-      throw isSet(option)
-          ? new Value("", origin).invalid("it is too long, or has curly quotes")
-          : e;
-    }
+    String text = settings.require(option.setting());
+    return isSet(option) ? value(text, origin) : standard(option.variable());
   }
 
   /** Finds a file, unread. */
@@ -130,9 +127,8 @@ record Variables(Settings settings, Signal signal, Consumer<String> warnings) {
   /** Names the setting in a message, wherever that overrides the variable that it names. */
   String respell(String message) {
     String text = message;
-    for (Setting<?> setting : Option.ALL) {
-      Option<?> option = new Option<>(setting);
-      text = isSet(option) ? text.replace(option.variable(), setting.name()) : text;
+    for (Option<?> option : Option.ALL) {
+      text = isSet(option) ? text.replace(option.variable(), option.setting().name()) : text;
     }
     return text;
   }

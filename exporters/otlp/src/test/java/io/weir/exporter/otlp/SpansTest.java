@@ -259,6 +259,20 @@ class SpansTest {
     }
   }
 
+  @Test
+  void reasonForARefusalIsToldThoughTheReceiverWasBusyBefore() throws Exception {
+    try (var rig = rig(Protocol.HTTP)) {
+      rig.receiver.fail(503, "busy");
+      rig.exporter().transfers(List.of(FAILED), 0);
+      eventually().until(() -> !rig.context.warnings().isEmpty());
+
+      rig.receiver.fail(400, "too old");
+      rig.closeExporter();
+
+      assertThat(rig.context.warnings()).anyMatch(text -> text.contains("too old"));
+    }
+  }
+
   @ParameterizedTest
   @EnumSource
   void rejectedSpansAreCounted(Protocol protocol) throws Exception {

@@ -152,6 +152,25 @@ class VariablesTest {
     }
   }
 
+  /** The host's own SDK sends only traces, and names its backend for those alone. */
+  @ParameterizedTest
+  @CsvSource({
+    "HEADERS, localhost, false",
+    "HEADERS, 127.0.0.1, true",
+    "METRICS_HEADERS, localhost, true"
+  })
+  void headersForAllSignalsBelongToTheHostThatAnotherSignalNames(
+      String headers, String theirs, boolean sent) throws Exception {
+    try (var rig = new Rig(Protocol.HTTP).with("OTEL_EXPORTER_OTLP_" + headers, "key=s3cret")) {
+      String backend = "http://" + theirs + ":" + rig.receiver.endpoint().getPort();
+      rig.with(Rig.ENDPOINT, "").with("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", backend);
+      rig.set("otlp.endpoint", rig.receiver.endpoint().toString()).send(1);
+
+      assertThat(rig.lastRequest().headers().containsKey("key")).isEqualTo(sent);
+      assertThat(rig.context.warnings()).hasSize(sent ? 0 : 1);
+    }
+  }
+
   @ParameterizedTest
   @ValueSource(strings = {"otlp.headers", "otlp.endpoint", "otlp.client.key"})
   void overlongSettingIsRefusedWithoutItsValue(String setting) throws IOException {

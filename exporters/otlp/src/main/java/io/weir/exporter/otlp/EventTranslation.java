@@ -2,31 +2,60 @@ package io.weir.exporter.otlp;
 
 import io.opentelemetry.api.common.Attributes;
 import io.opentelemetry.api.common.AttributesBuilder;
+import io.opentelemetry.api.logs.Severity;
 import io.opentelemetry.api.trace.SpanContext;
 import io.opentelemetry.api.trace.SpanKind;
 import io.opentelemetry.api.trace.StatusCode;
 import io.opentelemetry.sdk.common.InstrumentationScopeInfo;
+import io.opentelemetry.sdk.logs.data.LogRecordData;
 import io.opentelemetry.sdk.resources.Resource;
 import io.opentelemetry.sdk.trace.IdGenerator;
 import io.opentelemetry.sdk.trace.data.EventData;
 import io.opentelemetry.sdk.trace.data.LinkData;
 import io.opentelemetry.sdk.trace.data.SpanData;
 import io.opentelemetry.sdk.trace.data.StatusData;
+import io.weir.spi.FindingChange;
 import io.weir.spi.Labels;
 import io.weir.spi.ListedTransfer;
+import io.weir.spi.Metrics;
 import io.weir.spi.TransferIds;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 
 /**
- * Puts an ended transfer in the SDK's data model. It uses no tracer, which would set up the storage
- * of contexts before the host's own SDK has had its say.
+ * Puts ended transfers and findings in the SDK's data model. It uses no tracer or logger, which
+ * would set up the storage of contexts before the host's own SDK has had its say.
  *
- * @param tapped whether ids are the notifications of an engine on NIXL
+ * @param source the labels of the host, and of its agent if it is one
  */
-record SpanTranslation(Resource resource, boolean tapped) {
-  @SuppressWarnings("deprecation") // SpanData still demands the scope in its old form.
-  SpanData of(ListedTransfer transfer) {
+@SuppressWarnings("deprecation") // The model still demands a scope and a body in their old forms.
+record EventTranslation(Resource resource, Labels source) {
+  private static final String EVENT = Metrics.FINDING_INFO.name().replace('_', '.');
+
+  LogRecordData log(FindingChange change) {
+    Severity severity = change.began() ? Severity.WARN : Severity.INFO;
+    Attributes attributes =
+        OtlpTranslation.attributes(source)
+            .put(Labels.FINDING, change.finding().kind().label())
+            .put(Labels.CULPRIT, change.finding().culprit())
+            .put(EVENT + ".state", change.state())
+            .build();
+    return new FindingRecord(
+        resource,
+        OtlpTranslation.SCOPE,
+        EVENT,
+        change.epochNanos(),
+        change.epochNanos(),
+        SpanContext.getInvalid(),
+        severity,
+        severity.name(),
+        io.opentelemetry.sdk.logs.data.Body.string(change.message()),
+        attributes,
+        attributes.size());
+  }
+
+  SpanData span(ListedTransfer transfer) {
     IdGenerator ids = IdGenerator.random();
     String trace = transfer.traceId().orElseGet(ids::generateTraceId);
     long end = transfer.endEpochNanos();
@@ -70,16 +99,28 @@ record SpanTranslation(Resource resource, boolean tapped) {
     String causeKey = hasFailed(transfer) ? "error.type" : "weir.transfer.answer";
     transfer.cause().ifPresent(cause -> attributes.put(causeKey, cause.label()));
     transfer.id().ifPresent(id -> attributes.put("weir.transfer.id", id));
-    transfer
-        .id()
-        .filter(id -> tapped)
-        .flatMap(TransferIds::requestOf)
-        .ifPresent(request -> attributes.put("gen_ai.request.id", request));
+    if (source.get(Labels.AGENT_NAME).isEmpty()) { // Only the tap's ids are NIXL's notifications.
+      Optional<String> request = transfer.id().flatMap(TransferIds::requestOf);
+      request.ifPresent(id -> attributes.put("gen_ai.request.id", id));
+    }
     return attributes.build();
   }
 
-  /** The SDK has no public factory for this interface. */
-  @SuppressWarnings("deprecation")
+  /** The SDK has no public factory for this interface or the next. */
+  private record FindingRecord(
+      Resource getResource,
+      InstrumentationScopeInfo getInstrumentationScopeInfo,
+      String getEventName,
+      long getTimestampEpochNanos,
+      long getObservedTimestampEpochNanos,
+      SpanContext getSpanContext,
+      Severity getSeverity,
+      String getSeverityText,
+      io.opentelemetry.sdk.logs.data.Body getBody,
+      Attributes getAttributes,
+      int getTotalAttributeCount)
+      implements LogRecordData {}
+
   private record TransferSpan(
       Resource getResource,
       InstrumentationScopeInfo getInstrumentationScopeInfo,
