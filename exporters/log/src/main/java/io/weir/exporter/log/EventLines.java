@@ -1,14 +1,20 @@
 package io.weir.exporter.log;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.nio.file.StandardOpenOption.APPEND;
+import static java.nio.file.StandardOpenOption.CREATE;
 
 import io.weir.spi.EventCursor;
 import io.weir.spi.ExporterContext;
 import io.weir.spi.Labels;
+import io.weir.spi.Problems;
 import io.weir.spi.Text;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -19,13 +25,16 @@ import java.util.stream.IntStream;
 /**
  * Writes each raw record as one line of JSON, and each gap as a line that gives its size.
  *
+ * <p>Other writers may share the file, and it may be rotated or emptied at any time. So each chunk
+ * of whole lines opens it anew, and goes in one write.
+ *
  * <p>It uses no JSON library, because this jar works alone in a folder of plugins.
  */
 final class EventLines implements Closeable {
   private static final int CHUNK_CHARS = 1 << 16;
 
   private final ExporterContext context;
-  private final AppendedFile file;
+  private final Path path;
   private final long limit;
   private final StringBuilder chunk = new StringBuilder();
 
@@ -35,10 +44,15 @@ final class EventLines implements Closeable {
   /** The number of events in each line of {@link #chunk}. */
   private final List<Integer> staged = new ArrayList<>();
 
-  EventLines(ExporterContext context, AppendedFile file, long limit) {
+  /** The size at which a failed write left the file in the middle of a line. */
+  private long tornAt = -1;
+
+  /** Creates the file, so that a wrong path is told at the start. */
+  EventLines(ExporterContext context, Path path, long limit) throws IOException {
     this.context = context;
-    this.file = file;
+    this.path = path;
     this.limit = limit;
+    append(ByteBuffer.allocate(0), Long.MAX_VALUE);
   }
 
   void write(EventCursor events) throws IOException {
@@ -68,10 +82,8 @@ final class EventLines implements Closeable {
 
   @Override
   public void close() throws IOException {
-    try (file) {
-      // This one line may pass the limit, so that the file always adds up.
-      flush(Instant.now(), Long.MAX_VALUE);
-    }
+    // This one line may pass the limit, so that the file always adds up.
+    flush(Instant.now(), Long.MAX_VALUE);
   }
 
   private void flush(Instant time, long maxBytes) throws IOException {
@@ -81,13 +93,8 @@ final class EventLines implements Closeable {
     }
     ByteBuffer bytes = UTF_8.encode(chunk.toString());
     try {
-      if (bytes.hasRemaining() && !file.append(bytes, maxBytes)) {
-        context.warn(
-            file
-                + " has reached "
-                + (limit >> 20)
-                + " MiB, so events are counted but not written. Move or empty the file,"
-                + " or raise log.events.limit.mib.");
+      if (bytes.hasRemaining()) {
+        append(bytes, maxBytes);
       }
     } finally {
       int written = bytes.hasRemaining() ? linesWritten(bytes) : staged.size();
@@ -97,6 +104,32 @@ final class EventLines implements Closeable {
       context.skipped(unwritten);
       staged.clear();
       chunk.setLength(0);
+    }
+  }
+
+  /** Leaves the buffer's position at the end of what it has written, also if it throws. */
+  private void append(ByteBuffer bytes, long maxBytes) throws IOException {
+    String name = Text.quote(path.toString());
+    try (var file = FileChannel.open(path, CREATE, APPEND)) {
+      if (file.size() + bytes.remaining() > maxBytes) {
+        context.warn(
+            "%s has reached %s MiB, so events are counted but not written."
+                    .formatted(name, limit >> 20)
+                + " Move or empty the file, or raise log.events.limit.mib.");
+        return;
+      }
+      if (file.size() == tornAt) {
+        file.write(UTF_8.encode("\n"));
+      }
+      while (bytes.hasRemaining()) {
+        file.write(bytes);
+        tornAt = bytes.get(bytes.position() - 1) == '\n' ? -1 : file.size();
+      }
+    } catch (IOException e) {
+      String reason =
+          e instanceof NoSuchFileException ? "its folder does not exist" : Problems.describe(e);
+      String remedy = "Set log.events to a file that this process may write, on a disk with room.";
+      throw new IOException("Cannot write events to " + name + ": " + reason + ". " + remedy, e);
     }
   }
 

@@ -4,9 +4,9 @@ import io.weir.spi.Deltas;
 import io.weir.spi.EventCursor;
 import io.weir.spi.Exporter;
 import io.weir.spi.ExporterContext;
+import io.weir.spi.Problems;
 import io.weir.spi.Setting;
 import io.weir.spi.Snapshot;
-import io.weir.spi.Text;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
 import java.time.Duration;
@@ -17,7 +17,8 @@ import org.jspecify.annotations.Nullable;
  * Logs what happened between two snapshots, and the totals at the end. The host logs the findings.
  */
 final class LogExporter implements Exporter {
-  private static final System.Logger LOG = System.getLogger("io.weir.summary");
+  // Unlike a plain logger, this shows the totals of an agent that is closed as the JVM exits.
+  private static final Problems LOG = new Problems("io.weir.summary");
 
   private final Optional<String> agent;
   private final Duration interval;
@@ -29,7 +30,7 @@ final class LogExporter implements Exporter {
   private boolean idle;
 
   LogExporter(ExporterContext context, Duration interval, @Nullable EventLines lines) {
-    this.agent = context.agentName().map(Text::printable);
+    this.agent = context.agentName();
     this.interval = interval;
     this.lines = lines;
   }

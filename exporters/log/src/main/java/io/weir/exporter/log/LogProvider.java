@@ -57,19 +57,15 @@ public final class LogProvider implements ExporterProvider.StartsOffline {
   @Override
   public Exporter create(ExporterContext context) throws IOException {
     Settings settings = context.settings();
-    Duration interval = settings.get(INTERVAL);
     Optional<Path> path = settings.get(EVENTS);
-    if (path.isEmpty()) {
-      return new LogExporter(context, interval, null);
-    }
-    if (context.agentName().isEmpty()) {
+    EventLines lines = null;
+    if (path.isPresent() && context.agentName().isPresent()) {
+      lines = new EventLines(context, path.get(), (long) settings.get(EVENTS_LIMIT) << 20);
+    } else if (path.isPresent()) {
       context.warn(
           "log.events is ignored, because only a Java agent has raw events. For those in NIXL's"
               + " rings, run: weir inspect --format events");
-      return new LogExporter(context, interval, null);
     }
-    long limit = (long) settings.get(EVENTS_LIMIT) << 20;
-    var file = new AppendedFile(path.get());
-    return new LogExporter(context, interval, new EventLines(context, file, limit));
+    return new LogExporter(context, settings.get(INTERVAL), lines);
   }
 }

@@ -12,10 +12,14 @@ import io.weir.spi.Histogram;
 import io.weir.spi.Labels;
 import io.weir.spi.Metrics;
 import io.weir.spi.Snapshot;
+import io.weir.testing.Child;
 import io.weir.testing.Logs;
 import io.weir.testkit.FakeAgent;
 import io.weir.testkit.FakeContext;
 import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.FutureTask;
+import java.util.logging.Logger;
 import org.junit.jupiter.api.Test;
 
 final class SummaryTest {
@@ -120,6 +124,33 @@ final class SummaryTest {
                   assertThat(line)
                       .startsWith(name + "total over ")
                       .contains("tx 2.00 KiB in 2 transfers, rx 0 B in 0 transfers"));
+    }
+  }
+
+  @Test
+  void totalsAreShownThoughTheJvmsLoggingHasStopped() throws Exception {
+    try (Child child = Child.start(Child.java(List.of(), ClosedAtExit.class))) {
+      assertThat(child.awaitExit()).as("%s", child).isZero();
+      assertThat(child.err()).contains("a: total over ", "tx 1.00 KiB in 1 transfers");
+    }
+  }
+
+  /** Closes as an agent that is left open does, and loses the race with the log manager's hook. */
+  static final class ClosedAtExit {
+    public static void main(String[] arguments) throws Exception {
+      var agent = new FakeAgent("a").transfer(TX, 1024, 1, 2);
+      Exporter exporter = new LogProvider().create(new FakeContext(agent));
+      exporter.export(agent.snapshot());
+      var close =
+          new FutureTask<>(
+              () -> {
+                while (Logger.getLogger("").getHandlers().length > 0) {
+                  Thread.onSpinWait();
+                }
+                exporter.close();
+                return true;
+              });
+      Runtime.getRuntime().addShutdownHook(new Thread(close));
     }
   }
 
