@@ -1,5 +1,8 @@
 package io.weir.collector;
 
+import static io.weir.nixl.FileSignature.RING;
+import static io.weir.nixl.FileSignature.STORE;
+import static io.weir.nixl.FileSignature.TAP;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import io.weir.collector.kind.CollectorContext;
@@ -59,10 +62,11 @@ public final class Collector implements SnapshotSource, AutoCloseable {
     this.context = context;
     var rings = new RingFileKind(context);
     var taps = new TapFileKind(context);
-    kinds = Folders.kinds(context, taps, rings);
+    // The map keeps tap files first, as they hide NIXL's own.
+    kinds = new EnumMap<>(Map.of(TAP, taps, STORE, new StoreFileKind(context), RING, rings));
     tails = taps.tails();
     labels = CoreSettings.labels(context.settings());
-    folderLabels = Collections.unmodifiableMap(Folders.labelFolders(paths, labels));
+    folderLabels = Collections.unmodifiableMap(WatchedFolder.label(paths, labels));
     folderLabels.forEach((path, own) -> folders.add(new WatchedFolder(path, own, problems())));
     threads =
         List.of(
@@ -166,7 +170,7 @@ public final class Collector implements SnapshotSource, AutoCloseable {
   public synchronized Snapshot earlySnapshot() {
     followed.putAll(kinds);
     if (!consuming) {
-      followed.remove(FileSignature.RING);
+      followed.remove(RING);
     }
     return snapshot();
   }

@@ -3,19 +3,13 @@ package io.weir.collector;
 import io.weir.collector.kind.CollectorContext;
 import io.weir.collector.kind.CollectorSettings;
 import io.weir.collector.kind.FileKind;
-import io.weir.collector.kind.Inspection;
-import io.weir.collector.kind.Inspection.Kind;
-import io.weir.collector.kind.TappedNames;
 import io.weir.nixl.FileState;
 import io.weir.nixl.Listing;
-import io.weir.nixl.NixlFiles;
 import io.weir.nixl.store.Store;
 import io.weir.nixl.store.StoreFolder;
 import io.weir.nixl.store.StoreSettings;
-import io.weir.spi.Labels;
 import io.weir.spi.Problems;
 import io.weir.spi.Snapshot;
-import java.io.IOException;
 import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.List;
@@ -38,18 +32,6 @@ final class StoreFileKind implements FileKind {
     this.context = context;
     this.staleNanos = context.nanos(StoreSettings.STALE_TTL);
     this.limit = context.settings().get(CollectorSettings.AGENT_LIMIT);
-  }
-
-  @Override
-  public void inspect(Path file, Labels common, Inspection.Visitor visitor) throws IOException {
-    Store store = Store.read(file);
-    if (context.tapped().has(store.agentName(), store.pid())) {
-      visitor.note(TappedNames.note(file));
-      return;
-    }
-    Kind ended = store.isFresh(staleNanos) ? Kind.ENDED_STORE : Kind.STALE_STORE;
-    Kind kind = NixlFiles.isLocked(file) ? Kind.LIVE_STORE : ended;
-    visitor.found(Inspection.of(file, kind, store.schema(), context.shown(store.agent(common))));
   }
 
   @Override

@@ -18,6 +18,7 @@ import java.nio.file.NotDirectoryException;
 import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
 import java.nio.file.attribute.FileTime;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -47,6 +48,30 @@ final class WatchedFolder {
     this.path = path;
     this.labels = labels;
     this.problems = problems;
+  }
+
+  /**
+   * Returns the labels of the agents in each distinct folder. Among several folders they include
+   * the folder, since two may hold the same name.
+   */
+  static Map<Path, Labels> label(List<Path> folders, Labels common) {
+    Map<Path, Path> distinct = new LinkedHashMap<>();
+    folders.forEach(folder -> distinct.putIfAbsent(identity(folder), folder));
+    Map<Path, Labels> labels = new LinkedHashMap<>();
+    for (Path folder : distinct.values()) {
+      String name = folder.toAbsolutePath().normalize().toString();
+      labels.put(folder, distinct.size() == 1 ? common : common.with(Labels.FOLDER, name));
+    }
+    return labels;
+  }
+
+  /** Returns the same path for every spelling of a folder. */
+  static Path identity(Path folder) {
+    try {
+      return folder.toRealPath();
+    } catch (IOException notYet) {
+      return folder.toAbsolutePath().normalize();
+    }
   }
 
   /** Takes the folder for this collector if it exists, so that a refusal comes at the start. */

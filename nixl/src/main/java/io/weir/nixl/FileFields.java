@@ -23,13 +23,13 @@ public final class FileFields {
     return sum < 0 ? Long.MAX_VALUE : sum;
   }
 
-  /** Reads text that ends at a NUL or with its field. */
-  public static String text(ByteBuffer bytes, int offset, int capacity) {
-    int length = 0;
-    while (length < capacity && bytes.get(offset + length) != 0) {
-      length++;
+  /** Reads text that ends at a NUL, or else where the next field starts. */
+  public static String text(ByteBuffer bytes, int offset, int next) {
+    int end = offset;
+    while (end < next && bytes.get(end) != 0) {
+      end++;
     }
-    return new String(bytes.array(), bytes.arrayOffset() + offset, length, UTF_8);
+    return new String(bytes.array(), bytes.arrayOffset() + offset, end - offset, UTF_8);
   }
 
   /** Reads the bounds of classic buckets. The holder is what a refusal calls the file. */

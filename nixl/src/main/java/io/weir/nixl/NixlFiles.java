@@ -4,6 +4,7 @@ import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 
 import io.weir.jna.Flock;
 import io.weir.spi.Text;
+import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
@@ -21,6 +22,7 @@ import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /** How every reader lists, names and opens the files of a folder that others write. */
 public final class NixlFiles {
@@ -88,6 +90,17 @@ public final class NixlFiles {
       throws IOException {
     while (bytes.hasRemaining()) {
       channel.write(bytes, position + bytes.position());
+    }
+  }
+
+  /** Closes a file, if there is one, on which no write is waiting. */
+  public static void release(@Nullable Closeable file) {
+    try {
+      if (file != null) {
+        file.close();
+      }
+    } catch (IOException ignored) {
+      // Its descriptor is free all the same.
     }
   }
 

@@ -1,16 +1,13 @@
 package io.weir.collector.kind;
 
-import io.weir.core.CoreSettings;
 import io.weir.core.TransferFeed;
-import io.weir.spi.Agent;
 import io.weir.spi.Problems;
 import io.weir.spi.Setting;
 import io.weir.spi.Settings;
-import io.weir.spi.Snapshot;
 import java.time.Duration;
 import java.util.function.LongSupplier;
 
-/** What the kinds of file have in common within one collector or inspector. */
+/** What the kinds of file have in common within one collector. */
 public record CollectorContext(
     Settings settings,
     LongSupplier clock,
@@ -30,11 +27,6 @@ public record CollectorContext(
 
   public long now() {
     return clock.getAsLong();
-  }
-
-  /** Returns what {@code enabled.metrics} lets be seen of one agent. */
-  public Snapshot shown(Agent agent) {
-    return Snapshot.builder().add(agent).build().withOnly(CoreSettings.enabledEvents(settings));
   }
 
   public long nanos(Setting<Duration> setting) {

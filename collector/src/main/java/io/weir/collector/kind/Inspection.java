@@ -2,15 +2,17 @@ package io.weir.collector.kind;
 
 import io.weir.nixl.ring.EventHandler;
 import io.weir.spi.Agent;
+import io.weir.spi.EventType;
 import io.weir.spi.Labels;
 import io.weir.spi.Snapshot;
 import java.nio.file.Path;
+import java.util.Set;
 
 /**
  * What an inspector found in one file.
  *
  * @param version that of the file's format
- * @param snapshot what a collector would export for it, which is one agent
+ * @param agent what a collector would export for it
  * @param capacity a ring's slots, of which one always stays free; 0 for any other file
  * @param unread the number of events that were read from a ring
  * @param beingConsumed whether a collector drains the ring, so that it holds only a moment's events
@@ -19,7 +21,7 @@ public record Inspection(
     Path file,
     Kind kind,
     int version,
-    Snapshot snapshot,
+    Agent agent,
     int capacity,
     int unread,
     boolean beingConsumed) {
@@ -51,12 +53,18 @@ public record Inspection(
   }
 
   /** Describes a file that is no ring. */
-  public static Inspection of(Path file, Kind kind, int version, Snapshot snapshot) {
-    return new Inspection(file, kind, version, snapshot, 0, 0, /* beingConsumed= */ false);
+  public static Inspection of(Path file, Kind kind, int version, Agent agent) {
+    return new Inspection(file, kind, version, agent, 0, 0, /* beingConsumed= */ false);
   }
 
-  public Agent agent() {
-    return snapshot.agents().get(0);
+  public Snapshot snapshot() {
+    return Snapshot.builder().add(agent).build();
+  }
+
+  /** Returns the same with zero in every figure that another event feeds. */
+  public Inspection withOnly(Set<EventType> enabled) {
+    Agent shown = snapshot().withOnly(enabled).agents().get(0);
+    return new Inspection(file, kind, version, shown, capacity, unread, beingConsumed);
   }
 
   /** Returns whether it is a ring with no room, whose agent has probably discarded events. */

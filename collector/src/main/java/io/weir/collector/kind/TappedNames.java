@@ -3,7 +3,6 @@ package io.weir.collector.kind;
 import static java.util.stream.Collectors.groupingBy;
 
 import io.weir.nixl.NixlFiles;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
@@ -66,12 +65,5 @@ public final class TappedNames {
 
   public boolean hasUnfinished(String name) {
     return byName.getOrDefault(name, List.of()).stream().anyMatch(agent -> !agent.finished);
-  }
-
-  /** Returns an inspector's note on one of NIXL's own files. */
-  public static String note(Path file) {
-    return "Left out "
-        + NixlFiles.show(file)
-        + ": a tap file counts the same agent. Name it alone to see it.";
   }
 }

@@ -3,31 +3,22 @@ package io.weir.collector.ring;
 import static io.weir.collector.kind.CollectorSettings.AGENT_LIMIT;
 import static io.weir.collector.kind.CollectorSettings.GRACE;
 import static io.weir.collector.kind.CollectorSettings.IDLE_TTL;
-import static io.weir.collector.kind.Inspection.Kind.RING;
 import static java.util.concurrent.TimeUnit.MICROSECONDS;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.weir.collector.kind.CollectorContext;
 import io.weir.collector.kind.FileKind;
-import io.weir.collector.kind.Inspection;
 import io.weir.collector.kind.Processes;
-import io.weir.collector.kind.TappedNames;
 import io.weir.collector.ring.WatchedRing.Claim;
 import io.weir.collector.ring.WatchedRing.Need;
 import io.weir.collector.ring.WatchedRing.Rank;
 import io.weir.core.Totals;
-import io.weir.jna.Flock;
 import io.weir.nixl.FileState;
 import io.weir.nixl.Listing;
 import io.weir.nixl.NixlFiles;
-import io.weir.nixl.ring.RingConsumer;
 import io.weir.nixl.ring.RingReader;
-import io.weir.nixl.ring.RingShape;
-import io.weir.spi.Agent;
-import io.weir.spi.Labels;
 import io.weir.spi.Snapshot;
-import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.Comparator;
@@ -35,7 +26,6 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 import java.util.function.Consumer;
 
@@ -87,36 +77,6 @@ public final class RingFileKind implements FileKind {
             context.nanos(GRACE));
     this.limit = context.settings().get(AGENT_LIMIT);
     this.lastRound = context.now();
-  }
-
-  @Override
-  public void inspect(Path file, Labels common, Inspection.Visitor visitor) throws IOException {
-    try (RingReader ring = RingReader.openToRead(file)) {
-      RingShape shape = ring.refresh();
-      int unread = ring.unread(shape);
-      if (context.tapped().has(NixlFiles.decodedName(file))) {
-        visitor.note(TappedNames.note(file));
-        return;
-      }
-      Labels labels = common.with(Labels.AGENT_NAME, NixlFiles.name(file));
-      var counted = new RingConsumer(terms.totals().get(), capacity -> {});
-      int read = counted.peek(ring, buffer, visitor.events(labels));
-      if (read < unread) {
-        visitor.note(NixlFiles.show(file) + " was consumed or reset while it was being read.");
-      }
-      Snapshot shown = context.shown(new Agent(labels, counted.figures().build()));
-      boolean consumed = ring.mark() == RingConsumer.MARK && hasCollector(file);
-      int version = shape.layout().version();
-      visitor.found(new Inspection(file, RING, version, shown, shape.capacity(), read, consumed));
-    }
-  }
-
-  private static boolean hasCollector(Path ring) {
-    try {
-      return Flock.isHeld(Objects.requireNonNull(ring.toAbsolutePath().getParent()));
-    } catch (IOException cannotTell) {
-      return false;
-    }
   }
 
   @Override

@@ -336,13 +336,7 @@ final class WatchedRing {
   }
 
   private void close() {
-    try {
-      if (reader != null) {
-        reader.close();
-      }
-    } catch (IOException e) {
-      // The descriptor is free all the same, and no write was waiting.
-    }
+    NixlFiles.release(reader);
     reader = null;
   }
 

@@ -10,8 +10,10 @@ import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 
 /**
  * The calls of one agent that have not returned. The tap spares a poll the reading of the clock, so
@@ -26,10 +28,10 @@ final class CallMarks {
   record Call(long key, Labels operation, long micros) {}
 
   /** The same mark in two readings is the same call. */
-  private record Mark(int index, long call, long since, long serial) {}
+  private record Mark(int offset, long call, long since, long serial) {}
 
   private final TapDescription description;
-  private Map<Mark, Long> firstSeen = Map.of();
+  private final Map<Mark, Long> firstSeen = new HashMap<>();
 
   CallMarks(TapDescription description) {
     this.description = description;
@@ -37,22 +39,24 @@ final class CallMarks {
 
   /** Reads the marks twice, and notes those that stood still. */
   void look(FileChannel file, long now) throws IOException {
-    Section marks = description.marks;
-    ByteBuffer first = TapFile.read(file, marks.start(), marks.bytes());
-    ByteBuffer second = TapFile.read(file, marks.start(), marks.bytes());
-    Map<Mark, Long> seen = new HashMap<>();
-    for (int index = 0; index < marks.count(); index++) {
-      Mark mark = markAt(second, index);
-      if (mark.call() != 0 && mark.equals(markAt(first, index))) {
-        seen.put(mark, firstSeen.getOrDefault(mark, now));
-      }
+    Set<Mark> standing = read(file);
+    if (!standing.isEmpty()) {
+      standing.retainAll(read(file));
     }
-    firstSeen = seen;
+    firstSeen.keySet().retainAll(standing);
+    standing.forEach(mark -> firstSeen.putIfAbsent(mark, now));
   }
 
-  private Mark markAt(ByteBuffer copy, int index) {
-    int at = index * description.marks.entryBytes();
-    return new Mark(index, copy.getLong(at), copy.getLong(at + 8), copy.getLong(at + 16));
+  private Set<Mark> read(FileChannel file) throws IOException {
+    Section marks = description.marks;
+    ByteBuffer copy = TapFile.read(file, marks.start(), marks.bytes());
+    Set<Mark> inCalls = new HashSet<>();
+    for (int at = 0; at < marks.bytes(); at += marks.entryBytes()) {
+      if (copy.getLong(at) != 0) {
+        inCalls.add(new Mark(at, copy.getLong(at), copy.getLong(at + 8), copy.getLong(at + 16)));
+      }
+    }
+    return inCalls;
   }
 
   /** Takes the time by the file's clock and by the collector's, both from before the last look. */

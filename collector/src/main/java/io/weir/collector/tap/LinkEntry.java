@@ -18,19 +18,21 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Optional;
+import java.util.zip.CRC32C;
 
 /**
  * One reading of one entry in a tap file's table of links.
  *
+ * @param checksum that of the bytes that it was read from
+ * @param transports the label that names them, if they are known
  * @param totals all of it that only grows
  * @param lastDone the clock of its last completed transfer, or 0
  */
 record LinkEntry(
     long key,
+    long checksum,
     Labels labels,
-    String transports,
-    long madeEpochNanos,
+    Labels transports,
     Figures totals,
     long lastDone,
     Connection connection) {
@@ -43,6 +45,10 @@ record LinkEntry(
   record Connection(long up, long disconnected, long broken) {
     static final Connection UNKNOWN = new Connection(0, 0, 0);
 
+    private static final Labels CONNECTED = Labels.of(Labels.STATE, "connected");
+    private static final Labels DISCONNECTED = Labels.of(Labels.STATE, "disconnected");
+    private static final Labels BROKEN = Labels.of(Labels.STATE, "broken");
+
     Connection with(Connection other) {
       return new Connection(
           Math.max(up, other.up),
@@ -51,55 +57,62 @@ record LinkEntry(
     }
 
     /** Where a link was both lost and forgotten, what came first is the cause of the other. */
-    Optional<String> state() {
+    Labels state() {
       if (broken > up && (disconnected <= up || broken <= disconnected)) {
-        return Optional.of("broken");
+        return BROKEN;
       }
-      if (disconnected > up) {
-        return Optional.of("disconnected");
-      }
-      return up > 0 ? Optional.of("connected") : Optional.empty();
+      return disconnected > up ? DISCONNECTED : up > 0 ? CONNECTED : Labels.EMPTY;
     }
   }
 
   /**
    * Returns a file's entries by key, less those that were being changed.
    *
+   * @param earlier the last reading, whose entries stand where their bytes are the same
    * @param abandoned by key, the transfers that an ended agent has left open
    */
-  static Map<Long, LinkEntry> readAll(TapFile file, TapBuckets buckets, Map<Long, Long> abandoned)
+  static Map<Long, LinkEntry> readAll(
+      TapFile file, TapBuckets buckets, Map<Long, LinkEntry> earlier, Map<Long, Long> abandoned)
       throws IOException {
     Section links = file.description().links;
     Section tallies = file.description().tallies;
-    int size = links.entryBytes();
     int count = file.inUse(links, Header.LINKS_IN_USE);
-    ByteBuffer table = file.read(links.start(), count * size);
-    ByteBuffer sums = file.read(tallies.start(), tallies.bytes());
+    List<ByteBuffer> table = file.entries(links, count);
     Map<Long, List<Integer>> talliesByKey = new HashMap<>();
-    for (int tally = 0; tally < tallies.count(); tally++) {
-      long key = sums.getLong(tally * tallies.entryBytes() + Tally.KEY);
-      talliesByKey.computeIfAbsent(key, unused -> new ArrayList<>()).add(tally);
+    List<ByteBuffer> sums = file.entries(tallies, tallies.count());
+    for (int tally = 0; tally < sums.size(); tally++) {
+      long key = sums.get(tally).getLong(Tally.KEY);
+      talliesByKey.computeIfAbsent(key, unused -> new ArrayList<>(2)).add(tally);
     }
     Map<Long, LinkEntry> entries = new LinkedHashMap<>();
     for (int index = 0; index < count; index++) {
-      long key = table.getLong(index * size + LinkField.KEY);
-      if (key != 0 && indexOf(key) == index) {
-        Figures.Builder totals = ownTotals(file.description(), table, index * size, buckets);
-        links.addCounters(table, index * size, totals);
+      ByteBuffer link = table.get(index);
+      long key = link.getLong(LinkField.KEY);
+      if (key == 0 || indexOf(key) != index) {
+        continue;
+      }
+      List<Integer> own = talliesByKey.getOrDefault(key, List.of());
+      // The cells need no look, since the tap changes a tally after them.
+      var checksum = new CRC32C();
+      checksum.update(link.duplicate());
+      own.forEach(tally -> checksum.update(sums.get(tally).duplicate()));
+      LinkEntry entry = earlier.get(key);
+      if (entry == null || entry.checksum != checksum.getValue() || abandoned.containsKey(key)) {
+        Figures.Builder totals = ownTotals(file, link, buckets);
         totals.add(Metrics.PEER_ABANDONED, abandoned.getOrDefault(key, 0L));
         long lastDone = 0;
-        for (int tally : talliesByKey.getOrDefault(key, List.of())) {
-          addTally(file, buckets, sums, tally, totals);
-          int clock = tally * tallies.entryBytes() + Tally.LAST_CLOCK;
-          lastDone = Math.max(lastDone, FileFields.word(sums, clock));
+        for (int tally : own) {
+          addTally(file, buckets, sums.get(tally), tally, totals);
+          lastDone = Math.max(lastDone, FileFields.word(sums.get(tally), Tally.LAST_CLOCK));
         }
-        entries.put(key, of(file, table, key, totals.build(), lastDone));
+        entry = of(link, checksum.getValue(), totals.build(), lastDone);
       }
+      entries.put(key, entry);
     }
     long changes = file.read(Header.LINK_CHANGES, Long.BYTES).getLong(0);
     if (changes != file.head().getLong(Header.LINK_CHANGES)) {
-      ByteBuffer again = file.read(links.start(), count * size);
-      entries.keySet().removeIf(key -> differs(table, again, indexOf(key) * size));
+      List<ByteBuffer> again = file.entries(links, count);
+      entries.keySet().removeIf(key -> differ(table.get(indexOf(key)), again.get(indexOf(key))));
     }
     return entries;
   }
@@ -113,9 +126,7 @@ record LinkEntry(
     }
     ByteBuffer entry = file.read(links.at(index), LinkField.TEXT_END);
     ByteBuffer again = file.read(links.at(index), LinkField.TEXT_END);
-    return entry.getLong(LinkField.KEY) == key && !differs(entry, again, 0)
-        ? labels(entry, 0)
-        : OTHER;
+    return entry.getLong(LinkField.KEY) == key && !differ(entry, again) ? labels(entry) : OTHER;
   }
 
   static int indexOf(long key) {
@@ -135,74 +146,74 @@ record LinkEntry(
     return totals.points().stream().anyMatch(point -> point.value() > 0);
   }
 
-  private static Figures.Builder ownTotals(
-      TapDescription description, ByteBuffer table, int at, TapBuckets buckets) {
-    return Figures.builder(0)
-        .addCompleted(Direction.TX, 0, buckets.empty())
-        .addCompleted(Direction.RX, 0, buckets.empty())
-        .addFailures(
-            cause ->
-                description.cause(cause.status()) == cause
-                    ? FileFields.word(
-                        table, at + LinkField.FAILURES + cause.status().ordinal() * Long.BYTES)
-                    : 0)
-        .add(Metrics.PEER_FAILED_BYTES, 0) // NIXL does not say how far a transfer had come.
-        .add(Metrics.PEER_ABANDONED, FileFields.word(table, at + LinkField.ABANDONED))
-        .add(Metrics.PEER_POLL_GAP, 0);
+  long madeEpochNanos() {
+    return totals.points().get(0).startEpochNanos();
+  }
+
+  private static Figures.Builder ownTotals(TapFile file, ByteBuffer link, TapBuckets buckets) {
+    Figures.Builder totals =
+        Figures.builder(file.epochNanos(FileFields.word(link, LinkField.MADE)))
+            .addCompleted(Direction.TX, 0, buckets.empty())
+            .addCompleted(Direction.RX, 0, buckets.empty())
+            .addFailures(
+                cause ->
+                    file.description().cause(cause.status()) == cause
+                        ? FileFields.word(
+                            link, LinkField.FAILURES + cause.status().ordinal() * Long.BYTES)
+                        : 0)
+            .add(Metrics.PEER_FAILED_BYTES, 0) // NIXL does not say how far a transfer had come.
+            .add(Metrics.PEER_ABANDONED, FileFields.word(link, LinkField.ABANDONED))
+            .add(Metrics.PEER_POLL_GAP, 0);
+    file.description().links.addCounters(link, 0, totals);
+    return totals;
   }
 
   /** Adds a tally, and reads only as many of its cells as are in use. */
   private static void addTally(
-      TapFile file, TapBuckets buckets, ByteBuffer tallies, int tally, Figures.Builder totals)
+      TapFile file, TapBuckets buckets, ByteBuffer tally, int index, Figures.Builder totals)
       throws IOException {
-    int at = tally * file.description().tallies.entryBytes();
-    long direction = file.version() == 1 ? tally % 2 : tallies.getLong(at + Tally.DIRECTION);
-    long groups = tallies.getLong(at + Tally.GROUPS) & ((1L << GROUPS) - 1);
+    long direction = file.version() == 1 ? index % 2 : tally.getLong(Tally.DIRECTION);
+    long groups = tally.getLong(Tally.GROUPS) & ((1L << GROUPS) - 1);
     int used = (Long.SIZE - Long.numberOfLeadingZeros(groups)) * Tally.CELLS_IN_GROUP;
-    ByteBuffer cells = file.read(file.description().cells.at(tally), used * Long.BYTES);
+    ByteBuffer cells = file.read(file.description().cells.at(index), used * Long.BYTES);
     totals
         .addCompleted(
             direction == 0 ? Direction.TX : Direction.RX,
-            FileFields.word(tallies, at + Tally.BYTES),
-            buckets.histogram(cells, 0, used, FileFields.word(tallies, at + Tally.TIME)))
-        .add(Metrics.PEER_POLL_GAP, FileFields.word(tallies, at + Tally.POLL_GAP));
-    file.description().tallies.addCounters(tallies, at, totals);
+            FileFields.word(tally, Tally.BYTES),
+            buckets.histogram(cells, 0, used, FileFields.word(tally, Tally.TIME)))
+        .add(Metrics.PEER_POLL_GAP, FileFields.word(tally, Tally.POLL_GAP));
+    file.description().tallies.addCounters(tally, 0, totals);
   }
 
-  private static LinkEntry of(
-      TapFile file, ByteBuffer table, long key, Figures totals, long lastDone) {
-    int size = file.description().links.entryBytes();
-    int at = indexOf(key) * size;
-    long made = file.epochNanos(FileFields.word(table, at + LinkField.MADE));
-    if (at == 0) {
-      return new LinkEntry(key, OTHER, "", made, totals, lastDone, Connection.UNKNOWN);
+  private static LinkEntry of(ByteBuffer link, long checksum, Figures totals, long lastDone) {
+    long key = link.getLong(LinkField.KEY);
+    if (indexOf(key) == 0) {
+      return new LinkEntry(
+          key, checksum, OTHER, Labels.EMPTY, totals, lastDone, Connection.UNKNOWN);
     }
-    String transports = text(table, at, LinkField.TRANSPORTS, LinkField.PEER);
+    String names = FileFields.text(link, LinkField.TRANSPORTS, LinkField.PEER);
+    Labels transports = names.isBlank() ? Labels.EMPTY : Labels.of(Labels.TRANSPORTS, names);
     Connection connection =
-        size <= LinkField.BROKEN
+        link.capacity() <= LinkField.BROKEN
             ? Connection.UNKNOWN
             : new Connection(
-                Math.max(lastDone, FileFields.word(table, at + LinkField.CONNECTED)),
-                FileFields.word(table, at + LinkField.DISCONNECTED),
-                FileFields.word(table, at + LinkField.BROKEN));
-    return new LinkEntry(key, labels(table, at), transports, made, totals, lastDone, connection);
+                Math.max(lastDone, FileFields.word(link, LinkField.CONNECTED)),
+                FileFields.word(link, LinkField.DISCONNECTED),
+                FileFields.word(link, LinkField.BROKEN));
+    return new LinkEntry(key, checksum, labels(link), transports, totals, lastDone, connection);
   }
 
-  private static Labels labels(ByteBuffer table, int at) {
-    String backend = text(table, at, LinkField.BACKEND, LinkField.TRANSPORTS);
-    String peer = text(table, at, LinkField.PEER, LinkField.TEXT_END);
+  private static Labels labels(ByteBuffer link) {
+    String backend = FileFields.text(link, LinkField.BACKEND, LinkField.TRANSPORTS);
+    String peer = FileFields.text(link, LinkField.PEER, LinkField.TEXT_END);
     return Link.labels(label(backend.toLowerCase(Locale.ROOT)), label(peer));
   }
 
-  private static String text(ByteBuffer table, int at, int field, int next) {
-    return FileFields.text(table, at + field, next - field);
-  }
-
-  private static boolean differs(ByteBuffer first, ByteBuffer second, int at) {
+  /** Returns whether two copies of an entry differ in what tells one link from another. */
+  private static boolean differ(ByteBuffer first, ByteBuffer second) {
     int text = LinkField.TEXT_END - LinkField.BACKEND;
-    return first.getLong(at + LinkField.KEY) != second.getLong(at + LinkField.KEY)
-        || !first
-            .slice(at + LinkField.BACKEND, text)
-            .equals(second.slice(at + LinkField.BACKEND, text));
+    return first.getLong(LinkField.KEY) != second.getLong(LinkField.KEY)
+        || first.getLong(LinkField.MADE) != second.getLong(LinkField.MADE)
+        || !first.slice(LinkField.BACKEND, text).equals(second.slice(LinkField.BACKEND, text));
   }
 }

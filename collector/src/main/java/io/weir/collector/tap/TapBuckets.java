@@ -6,7 +6,6 @@ import io.weir.nixl.FileFields;
 import io.weir.spi.FineBuckets;
 import io.weir.spi.Histogram;
 import java.nio.ByteBuffer;
-import java.util.Arrays;
 
 /** The classic and the fine bucket of each of a tap file's cells. */
 final class TapBuckets {
@@ -57,25 +56,24 @@ final class TapBuckets {
    * left out.
    */
   Histogram histogram(ByteBuffer bytes, int offset, int cells, long sum) {
-    int used = Math.min(cells, classic.length);
-    if (used == 0 && sum == 0) {
-      return empty;
+    int end = Math.min(cells, classic.length);
+    int first = 0;
+    while (first < end && bytes.getLong(offset + first * Long.BYTES) == 0) {
+      first++;
+    }
+    if (first == end) {
+      return sum == 0 ? empty : empty.withValues(new long[empty.buckets()], FineBuckets.EMPTY, sum);
     }
     long[] classicCounts = new long[empty.buckets()];
-    long[] fineCounts = new long[LAST_INDEX - ZERO + 1];
-    for (int cell = 0; cell < used; cell++) {
+    int lowest = fine[first];
+    long[] fineCounts = new long[fine[end - 1] - lowest + 1];
+    for (int cell = first; cell < end; cell++) {
       long count = FileFields.word(bytes, offset + cell * Long.BYTES);
       classicCounts[classic[cell]] = FileFields.sum(classicCounts[classic[cell]], count);
-      fineCounts[fine[cell] - ZERO] = FileFields.sum(fineCounts[fine[cell] - ZERO], count);
+      fineCounts[fine[cell] - lowest] = FileFields.sum(fineCounts[fine[cell] - lowest], count);
     }
-    long zeros = fineCounts[0];
-    fineCounts[0] = 0;
-    return empty.withValues(classicCounts, FineBuckets.of(zeros, ZERO, fineCounts), sum);
-  }
-
-  boolean isSameAs(TapBuckets other) {
-    return empty.hasSameBounds(other.empty)
-        && Arrays.equals(classic, other.classic)
-        && Arrays.equals(fine, other.fine);
+    long zeros = lowest == ZERO ? fineCounts[0] : 0;
+    fineCounts[0] -= zeros;
+    return empty.withValues(classicCounts, FineBuckets.of(zeros, lowest, fineCounts), sum);
   }
 }

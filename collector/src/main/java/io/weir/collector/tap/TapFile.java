@@ -3,7 +3,6 @@ package io.weir.collector.tap;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 import static java.nio.file.StandardOpenOption.READ;
 import static java.util.concurrent.TimeUnit.MICROSECONDS;
-import static java.util.concurrent.TimeUnit.MINUTES;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import io.weir.collector.kind.Processes;
@@ -22,20 +21,18 @@ import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
-import java.util.Objects;
+import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
+import java.util.stream.IntStream;
 
 /**
  * A {@linkplain TapLayout tap file}, open for one reading, with a copy of its header and lanes.
  * Nothing here waits or tries again, so it does not matter whether the writer runs.
  */
 final class TapFile implements Closeable {
-  private static final long LEAKED_MICROS = MINUTES.toMicros(1);
-
   // A collector puts a namesake's number in the file's name, for the next collector to find.
   private static final Pattern NAME =
       Pattern.compile("(.*?)(?:~([1-9]\\d{0,5}))?\\.tap", Pattern.DOTALL);
@@ -57,30 +54,30 @@ final class TapFile implements Closeable {
     this.channel = channel;
     this.status = status;
     long size = channel.size();
-    if (size < Header.PID || read(0, Long.BYTES).getLong(0) != FileSignature.TAP.magic()) {
+    ByteBuffer start =
+        read(0, (int) Math.min(size, Header.BYTES + TapLayout.MAX_DESCRIPTION_BYTES));
+    if (size < Header.PID || start.getLong(0) != FileSignature.TAP.magic()) {
       throw new BadFileException("it is named like a tap file, but does not start with WEIR-TAP");
     }
-    long version = read(Header.VERSION, Long.BYTES).getLong(0);
+    long version = start.getLong(Header.VERSION);
     if (version < 1 || version > TapLayout.LATEST_VERSION) {
       throw new BadFileException(
           "it is a tap file of version %s, and this Weir reads 1 to %s; use the tap that came with it"
               .formatted(Long.toUnsignedString(version), TapLayout.LATEST_VERSION));
     }
-    description = TapDescription.of(version == 1 ? TapDescription.OF_VERSION_1 : readText(size));
+    if (size <= Header.BYTES) {
+      throw new BadFileException("it has " + size + " bytes, which is too few for a tap file");
+    }
+    description =
+        TapDescription.of(
+            version == 1
+                ? TapDescription.OF_VERSION_1
+                : FileFields.text(start, Header.BYTES, start.capacity()));
     if (size != description.fileBytes) {
       throw new BadFileException(
           "it has " + size + " bytes, and such a tap file has " + description.fileBytes);
     }
     head = read(0, description.lanes.end());
-  }
-
-  /** Returns the description, which follows the header. */
-  private String readText(long size) throws IOException {
-    if (size <= Header.BYTES) {
-      throw new BadFileException("it has " + size + " bytes, which is too few for a tap file");
-    }
-    int most = (int) Math.min(size - Header.BYTES, TapLayout.MAX_DESCRIPTION_BYTES);
-    return FileFields.text(read(Header.BYTES, most), 0, most);
   }
 
   static TapFile open(Path path) throws IOException {
@@ -126,7 +123,7 @@ final class TapFile implements Closeable {
   }
 
   String text(int from, int to) {
-    return FileFields.text(head, from, to - from);
+    return FileFields.text(head, from, to);
   }
 
   int version() {
@@ -182,25 +179,29 @@ final class TapFile implements Closeable {
     return read(channel, offset, length);
   }
 
+  /** Returns a copy of each of a section's first entries, from one reading. */
+  List<ByteBuffer> entries(Section section, int count) throws IOException {
+    int size = section.entryBytes();
+    ByteBuffer all = read(section.start(), count * size);
+    return IntStream.range(0, count)
+        .mapToObj(index -> all.slice(index * size, size).order(TapLayout.ORDER))
+        .toList();
+  }
+
   static ByteBuffer read(FileChannel channel, int offset, int length) throws IOException {
     ByteBuffer bytes = ByteBuffer.allocate(length).order(TapLayout.ORDER);
     if (!NixlFiles.read(channel, offset, bytes, length)) {
       throw new BadFileException("it was truncated while it was being read");
     }
     // Pairs with the tap's releases of a ticket, a key, a mark and the header's counts: what one
-    // copy
-    // vouches for is not read before it, nor what it guards after the next.
+    // copy vouches for is not read before it, nor what it guards after the next.
     VarHandle.acquireFence();
     return bytes;
   }
 
-  /** Returns whether the agent has gone on for a minute without asking about an open transfer. */
-  boolean isLeaked(TapRecord transfer) {
-    return word(Header.LAST_CALL) - transfer.answered() >= LEAKED_MICROS;
-  }
-
   List<TapRecord> inFlight() throws IOException {
-    return records(description.open.start(), inUse(description.open, Header.OPEN_IN_USE));
+    int count = inUse(description.open, Header.OPEN_IN_USE);
+    return records(description.open.start(), count, /* failed= */ false);
   }
 
   /** Returns the latest transfers that completed. */
@@ -212,13 +213,14 @@ final class TapFile implements Closeable {
     return done;
   }
 
-  /** Returns the slowest transfers of the last minutes. Some are among the latest too. */
-  List<TapRecord> slowest() throws IOException {
-    List<TapRecord> slowest = new ArrayList<>();
+  /** Returns those, and the slowest of the last minutes. Some are among both. */
+  List<TapRecord> doneAndSlowest() throws IOException {
+    List<TapRecord> all = done();
     for (int lane = 0; lane < description.lanes.count(); lane++) {
-      slowest.addAll(records(description.lanes.at(lane) + Lane.SLOWEST, Lane.SLOWEST_COUNT));
+      int offset = description.lanes.at(lane) + Lane.SLOWEST;
+      all.addAll(records(offset, Lane.SLOWEST_COUNT, /* failed= */ false));
     }
-    return slowest;
+    return all;
   }
 
   /** Returns the latest transfers that failed. Those that were given up are not errors. */
@@ -227,7 +229,8 @@ final class TapFile implements Closeable {
   }
 
   private List<TapRecord> latest(int queue) throws IOException {
-    return records(description.queues.at(queue), (int) Math.min(word(countOf(queue)), queueRoom()));
+    int count = (int) Math.min(word(countOf(queue)), queueRoom());
+    return records(description.queues.at(queue), count, queue == failedQueue());
   }
 
   /** Each lane has a queue of completed transfers, and this one follows theirs. */
@@ -254,41 +257,36 @@ final class TapFile implements Closeable {
     return FileFields.word(read(countOf(queue), Long.BYTES), 0);
   }
 
-  /** Returns the records between two positions, with null for each that is not there and whole. */
-  List<@Nullable TapRecord> queued(int queue, long from, long to) throws IOException {
-    List<@Nullable TapRecord> records = new ArrayList<>();
-    long position = from;
-    while (position < to) {
+  /** Returns those of the records between two positions that are there and whole, by position. */
+  Map<Long, TapRecord> queued(int queue, long from, long to) throws IOException {
+    Map<Long, TapRecord> records = new HashMap<>();
+    for (long position = from; position < to; ) {
       int index = (int) (position % queueRoom());
       int count = (int) Math.min(to - position, queueRoom() - index);
       int offset = description.queues.at(queue) + index * description.open.entryBytes();
-      for (TapRecord record : readTwice(offset, count)) {
-        records.add(record != null && record.position() == position ? record : null);
-        position++;
+      records(offset, count, queue == failedQueue()).forEach(it -> records.put(it.position(), it));
+      position += count;
+    }
+    return records;
+  }
+
+  /** Reads records twice, and returns those that are in use and stood still. */
+  private List<TapRecord> records(int offset, int count, boolean failed) throws IOException {
+    int size = description.open.entryBytes();
+    ByteBuffer first = read(offset, count * size);
+    ByteBuffer second = read(offset, count * size);
+    List<TapRecord> records = new ArrayList<>(count);
+    for (int at = 0; at < count * size; at += size) {
+      var record = new TapRecord(this, second, at, failed);
+      if (record.isWhole(first)) {
+        records.add(record);
       }
     }
     return records;
   }
 
-  private List<TapRecord> records(int offset, int count) throws IOException {
-    return Stream.of(readTwice(offset, count)).filter(Objects::nonNull).toList();
-  }
-
-  /** Returns the records that stood still, and null in place of the others. */
-  private @Nullable TapRecord[] readTwice(int offset, int count) throws IOException {
-    int size = description.open.entryBytes();
-    ByteBuffer first = read(offset, count * size);
-    ByteBuffer second = read(offset, count * size);
-    @Nullable TapRecord[] records = new TapRecord[count];
-    for (int i = 0; i < count; i++) {
-      var record = new TapRecord(second, i * size, size);
-      records[i] = record.isWhole(first) ? record : null;
-    }
-    return records;
-  }
-
   @Override
-  public void close() throws IOException {
-    channel.close();
+  public void close() {
+    NixlFiles.release(channel);
   }
 }

@@ -8,7 +8,6 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 import io.weir.collector.kind.CollectorContext;
 import io.weir.collector.kind.CollectorSettings;
 import io.weir.collector.kind.FileKind;
-import io.weir.collector.kind.Inspection;
 import io.weir.collector.kind.TappedNames;
 import io.weir.core.CoreSettings;
 import io.weir.nixl.BadFileException;
@@ -68,7 +67,6 @@ public final class TapFileKind implements FileKind {
   private final TappedAgents agents;
   private final SpentFiles spent;
   private final TapTails tails;
-  private final TapInspector inspector;
   private final Labels labels;
   private final long startEpochNanos = Snapshot.now();
   private long lastReading;
@@ -78,18 +76,12 @@ public final class TapFileKind implements FileKind {
     this.agents = new TappedAgents(context);
     this.spent = new SpentFiles(context);
     this.tails = new TapTails(context);
-    this.inspector = new TapInspector(context);
     this.labels = CoreSettings.labels(context.settings());
     this.lastReading = context.now();
   }
 
   public TapTails tails() {
     return tails;
-  }
-
-  @Override
-  public void inspect(Path path, Labels common, Inspection.Visitor visitor) throws IOException {
-    inspector.inspect(path, common, visitor);
   }
 
   @Override
@@ -142,17 +134,7 @@ public final class TapFileKind implements FileKind {
     if (entry.tail != null) {
       tails.end(entry.tail);
     }
-    release(entry);
-  }
-
-  private void release(Entry entry) {
-    try {
-      if (entry.held != null) {
-        entry.held.close();
-      }
-    } catch (IOException e) {
-      context.skipped().add(entry.path, e);
-    }
+    NixlFiles.release(entry.held);
   }
 
   private void identify(Entry entry) {
@@ -207,7 +189,7 @@ public final class TapFileKind implements FileKind {
           .ifPresent(it -> rename(entry, file.nameWith(it)));
       entry.tail = tails.follow(entry.path, entry.agent.labels());
     } catch (IOException e) {
-      release(entry);
+      NixlFiles.release(entry.held);
       skip(entry, e);
     }
   }
@@ -336,7 +318,7 @@ public final class TapFileKind implements FileKind {
 
   @Override
   public void close() {
-    files.values().forEach(this::release);
+    files.values().forEach(entry -> NixlFiles.release(entry.held));
     spent.deleteOverdue();
   }
 }

@@ -1,15 +1,20 @@
 package io.weir.collector.tap;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.concurrent.TimeUnit.MINUTES;
 
 import io.weir.nixl.FileFields;
+import io.weir.nixl.ring.EventHandler;
+import io.weir.spi.Cause;
 import io.weir.spi.Direction;
 import io.weir.spi.ErrorStatus;
+import io.weir.spi.EventType;
 import io.weir.spi.Labels;
 import io.weir.spi.ListedTransfer;
 import io.weir.spi.Text;
 import java.nio.ByteBuffer;
 import java.nio.CharBuffer;
+import java.util.Arrays;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -29,30 +34,43 @@ final class TapRecord {
   private static final int MOVED = 56;
   private static final int NOTIFICATION = 64;
 
+  private static final long LEAKED_MICROS = MINUTES.toMicros(1);
   private static final long BEING_WRITTEN = 1;
   private static final long FIRST_TICKET = 2;
   private static final ErrorStatus[] STATUSES = ErrorStatus.values();
 
+  private final TapFile file;
   private final ByteBuffer bytes;
   private final int at;
   private final int length;
+  private final boolean failed;
 
-  TapRecord(ByteBuffer bytes, int at, int length) {
+  TapRecord(TapFile file, ByteBuffer bytes, int at, boolean failed) {
+    this.file = file;
     this.bytes = bytes;
     this.at = at;
-    this.length = length;
+    this.length = file.description().open.entryBytes();
+    this.failed = failed;
   }
 
   /** Returns whether it is in use, and is as in an earlier copy but for what a poll changes. */
   boolean isWhole(ByteBuffer earlier) {
-    boolean whole = FileFields.word(bytes, at + TICKET) > BEING_WRITTEN;
-    for (int field = 0; whole && field < length; field += Long.BYTES) {
-      whole =
-          field == ANSWERED
-              || field == MOVED
-              || bytes.getLong(at + field) == earlier.getLong(at + field);
-    }
-    return whole;
+    return FileFields.word(bytes, at + TICKET) > BEING_WRITTEN
+        && isSame(earlier, TICKET, ANSWERED)
+        && isSame(earlier, POST_TIME, MOVED)
+        && isSame(earlier, NOTIFICATION, length);
+  }
+
+  private boolean isSame(ByteBuffer earlier, int from, int to) {
+    int now = bytes.arrayOffset() + at;
+    int then = earlier.arrayOffset() + at;
+    return Arrays.equals(
+        bytes.array(), now + from, now + to, earlier.array(), then + from, then + to);
+  }
+
+  /** Returns whether the agent has gone on for a minute without asking about it, if it is open. */
+  boolean isLeaked() {
+    return file.word(TapLayout.Header.LAST_CALL) - answered() >= LEAKED_MICROS;
   }
 
   /** Returns its position, if it is in a queue. */
@@ -93,10 +111,6 @@ final class TapRecord {
     return answered() - waitingSince();
   }
 
-  long postMicros() {
-    return FileFields.word(bytes, at + POST_TIME);
-  }
-
   Direction direction() {
     return bytes.get(at + DIRECTION) == 0 ? Direction.TX : Direction.RX;
   }
@@ -119,6 +133,26 @@ final class TapRecord {
         .serial(serial)
         .bytes(size())
         .id(id());
+  }
+
+  /** Describes one that has ended. */
+  ListedTransfer describeEnded(Labels agent, Labels link, Set<Long> serials) {
+    ListedTransfer.Builder transfer = describe(agent, link, serials);
+    long end = file.epochNanos(answered());
+    Cause cause = wasGivenUp() ? Cause.CANCELED : file.description().cause(status());
+    return (failed ? transfer.failed(micros(), end, cause) : transfer.done(micros(), end)).build();
+  }
+
+  /** Hands over the events that NIXL would have for one that has ended. */
+  void replay(EventHandler events) {
+    if (failed) {
+      events.event(status().event().id(), 1);
+    } else {
+      events.event(EventType.XFER_POST_TIME.id(), FileFields.word(bytes, at + POST_TIME));
+      events.event(EventType.XFER_TIME.id(), micros());
+      events.event(direction().bytes().id(), size());
+      events.event(direction().requests().id(), 1);
+    }
   }
 
   /** Returns why it failed. */

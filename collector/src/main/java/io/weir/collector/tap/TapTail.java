@@ -4,7 +4,6 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.weir.collector.kind.CollectorContext;
 import io.weir.nixl.NixlFiles;
-import io.weir.spi.Cause;
 import io.weir.spi.Labels;
 import io.weir.spi.ListedTransfer;
 import java.io.IOException;
@@ -122,9 +121,14 @@ final class TapTail {
     long now = context.now();
     long position = Math.max(Math.max(positions[queue], 0), end - open.queueRoom());
     look.lost[queue] = position - Math.max(positions[queue], 0);
-    for (TapRecord record : open.queued(queue, position, end)) {
+    for (var records = open.queued(queue, position, end); position < end; position++) {
+      TapRecord record = records.get(position);
       if (record != null) {
-        look.transfers.add(describe(open, record, queue == open.failedQueue(), look));
+        if (!look.links.containsKey(record.key())) {
+          look.links.put(record.key(), LinkEntry.readLabels(open, record.key()));
+        }
+        Labels link = look.links.getOrDefault(record.key(), LinkEntry.OTHER);
+        look.transfers.add(record.describeEnded(agent, link, look.serials));
       } else if (!ended
           && end - position <= open.queueRoom() / 2
           && now - movedAt[queue] < PATIENCE) {
@@ -132,28 +136,11 @@ final class TapTail {
       } else {
         look.lost[queue]++;
       }
-      position++;
     }
     if (position != positions[queue] || position >= end) {
       movedAt[queue] = now;
     }
     look.next[queue] = position;
-  }
-
-  private ListedTransfer describe(TapFile open, TapRecord record, boolean failed, Look look)
-      throws IOException {
-    Labels link = look.links.get(record.key());
-    if (link == null) {
-      link = LinkEntry.readLabels(open, record.key());
-      look.links.put(record.key(), link);
-    }
-    ListedTransfer.Builder transfer = record.describe(agent, link, look.serials);
-    long end = open.epochNanos(record.answered());
-    if (!failed) {
-      return transfer.done(record.micros(), end).build();
-    }
-    Cause cause = record.wasGivenUp() ? Cause.CANCELED : open.description().cause(record.status());
-    return transfer.failed(record.micros(), end, cause).build();
   }
 
   private void save() {
@@ -177,13 +164,7 @@ final class TapTail {
 
   /** Releases the file, which the next look opens again. */
   void release() {
-    try {
-      if (file != null) {
-        file.close();
-      }
-    } catch (IOException ignored) {
-      // Nothing was written to it.
-    }
+    NixlFiles.release(file);
     file = null;
   }
 }

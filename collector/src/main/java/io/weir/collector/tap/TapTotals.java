@@ -77,9 +77,7 @@ record TapTotals(TapFile file, TapBuckets buckets) implements Figures.EventTotal
             .add(Metrics.XFER_SIZE_HISTOGRAM, Direction.TX.labels(), sizes(Direction.TX))
             .add(Metrics.XFER_SIZE_HISTOGRAM, Direction.RX.labels(), sizes(Direction.RX));
     Section calls = file.description().calls;
-    if (calls.count() > 0) {
-      calls.addCounters(file.read(calls.start(), calls.bytes()), 0, figures);
-    }
+    file.entries(calls, calls.count()).forEach(entry -> calls.addCounters(entry, 0, figures));
     lanes().forEach(lane -> file.description().lanes.addCounters(file.head(), lane, figures));
     if (!file.hasEnded()) {
       addGauges(figures);
@@ -100,13 +98,10 @@ record TapTotals(TapFile file, TapBuckets buckets) implements Figures.EventTotal
 
   private void addSettings(Figures.Builder figures) throws IOException {
     Section settings = file.description().settings;
-    int size = settings.entryBytes();
-    int nameSize = TapLayout.SETTING_NAME_BYTES;
-    int used = file.inUse(settings, Header.SETTINGS_IN_USE) * size;
-    ByteBuffer copy = file.read(settings.start(), used);
-    for (int at = 0; at < used; at += size) {
-      String name = LinkEntry.label(FileFields.text(copy, at, nameSize));
-      String value = LinkEntry.label(FileFields.text(copy, at + nameSize, size - nameSize));
+    int nameEnd = TapLayout.SETTING_NAME_BYTES;
+    for (ByteBuffer entry : file.entries(settings, file.inUse(settings, Header.SETTINGS_IN_USE))) {
+      String name = LinkEntry.label(FileFields.text(entry, 0, nameEnd));
+      String value = LinkEntry.label(FileFields.text(entry, nameEnd, entry.capacity()));
       Labels labels = Labels.of(Labels.SETTING, name).with(Labels.VALUE, value);
       figures.add(Metrics.AGENT_SETTING_INFO, labels, 1);
     }

@@ -20,7 +20,6 @@ import io.weir.spi.Metrics;
 import io.weir.spi.Snapshot;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
-import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -45,6 +44,7 @@ final class TappedAgent {
 
   // What the last reading found.
   private Figures totals = Figures.EMPTY;
+  private Map<Long, LinkEntry> entries = Map.of();
   private List<ListedTransfer> transfers = List.of();
   private List<String> partsOff = List.of();
   private Map<Labels, Long> inCall = Map.of();
@@ -99,8 +99,8 @@ final class TappedAgent {
   }
 
   /** Returns whether this is still the file that it was made from. */
-  boolean isOf(TapFile file) throws BadFileException {
-    return start == file.startEpochNanos() && buckets.isSameAs(new TapBuckets(file.head()));
+  boolean isOf(TapFile file) {
+    return start == file.startEpochNanos();
   }
 
   /** Takes a reading. If it throws, the last one stands. */
@@ -108,11 +108,10 @@ final class TappedAgent {
     // The records are read before the links, so that every record's link is among them.
     List<TapRecord> open = file.inFlight();
     List<TapRecord> failed = file.failed();
-    List<TapRecord> done = new ArrayList<>(file.done());
-    done.addAll(file.slowest());
+    List<TapRecord> done = file.doneAndSlowest();
     Map<Long, Long> abandoned =
         file.hasEnded() ? open.stream().collect(groupingBy(TapRecord::key, counting())) : Map.of();
-    Map<Long, LinkEntry> entries = LinkEntry.readAll(file, buckets, abandoned);
+    entries = LinkEntry.readAll(file, buckets, entries, abandoned);
     List<TapRecord> waiting = file.hasEnded() ? List.of() : open;
 
     long clock = file.clock();
@@ -120,7 +119,7 @@ final class TappedAgent {
     List<Call> calls = file.hasEnded() ? List.of() : marks.longCalls(clock, now);
     Figures.Builder own = new TapTotals(file, buckets).figures();
 
-    List<TapRecord> awaited = open.stream().filter(it -> !file.isLeaked(it)).toList();
+    List<TapRecord> awaited = open.stream().filter(it -> !it.isLeaked()).toList();
     Set<Long> busy = new HashSet<>();
     awaited.stream().filter(it -> !file.hasEnded()).forEach(it -> busy.add(it.key()));
     calls.forEach(call -> busy.add(call.key()));
@@ -130,7 +129,7 @@ final class TappedAgent {
         calls.stream()
             .filter(call -> call.key() == 0)
             .collect(toMap(Call::operation, Call::micros, Math::max));
-    transfers = new TransferList(file, labels, entries, links).choose(waiting, done, failed);
+    transfers = new TransferList(clock, labels, entries, links).choose(waiting, done, failed);
     totals = withHeader(file, own);
     partsOff = partsOff(file);
     process.read(file, awaited.size(), now);
@@ -201,6 +200,7 @@ final class TappedAgent {
 
   /** Makes the last reading final. */
   void end() {
+    entries = Map.of();
     process.end();
     links.end();
   }

@@ -2,12 +2,16 @@ package io.weir.collector.tap;
 
 import io.weir.collector.tap.LinkEntry.Connection;
 import io.weir.nixl.FileFields;
+import io.weir.spi.Descriptor;
 import io.weir.spi.Figures;
 import io.weir.spi.Labels;
 import io.weir.spi.Link;
 import io.weir.spi.Metrics;
 import io.weir.spi.PeerLimit;
+import io.weir.spi.Point;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
 
@@ -23,7 +27,7 @@ final class TappedLink implements PeerLimit.Holder {
 
   // What holds for the last reading only.
   private final Map<Labels, Long> inCall = new HashMap<>();
-  private String transports = "";
+  private Labels transports = Labels.EMPTY;
   private Connection connection = Connection.UNKNOWN;
   private long open;
   private long stalled;
@@ -43,7 +47,7 @@ final class TappedLink implements PeerLimit.Holder {
   }
 
   boolean isOther() {
-    return labels.containsAll(Labels.of(Labels.PEER, Labels.OTHER));
+    return labels.get(Labels.PEER).orElseThrow().equals(Labels.OTHER);
   }
 
   /** Returns whether it is exported. One that has retired keeps its totals, in case it returns. */
@@ -60,7 +64,14 @@ final class TappedLink implements PeerLimit.Holder {
   void add(Figures read, Figures earlier, long now) {
     // Nearly always the link has been one entry's from its start, and then needs no arithmetic.
     boolean isOneEntry = totals.equals(earlier) && read.continues(earlier);
-    Figures sum = isOneEntry ? read : totals.plus(read.since(earlier));
+    Figures sum =
+        isOneEntry
+            ? read
+            : totals
+                .plus(read.since(earlier))
+                // A cause has no series until it has been counted here.
+                .filter(it -> it.value() > 0 || !it.metric().equals(Metrics.PEER_FAILURES))
+                .startingAt(startEpochNanos);
     totals = sum.equals(read) ? read : sum; // One copy is enough.
     lastActive = now;
   }
@@ -86,7 +97,7 @@ final class TappedLink implements PeerLimit.Holder {
   }
 
   void forgetPresent() {
-    transports = "";
+    transports = Labels.EMPTY;
     inCall.clear();
     connection = Connection.UNKNOWN;
     open = 0;
@@ -96,8 +107,8 @@ final class TappedLink implements PeerLimit.Holder {
     unpolled = NEVER;
   }
 
-  void setTransports(String transports) {
-    this.transports = transports.isBlank() ? this.transports : transports;
+  void setTransports(Labels transports) {
+    this.transports = transports.size() == 0 ? this.transports : transports;
   }
 
   void setConnection(Connection connection) {
@@ -114,9 +125,9 @@ final class TappedLink implements PeerLimit.Holder {
     unanswered = Math.max(unanswered, transfer.waitedMicros());
   }
 
-  void addOpen(TapRecord transfer, boolean leaked, long clock) {
+  void addOpen(TapRecord transfer, long clock) {
     open++;
-    if (!leaked) {
+    if (!transfer.isLeaked()) {
       long sinceAnswer = Math.max(0, clock - transfer.answered());
       unpolled = unpolled == NEVER ? sinceAnswer : Math.min(unpolled, sinceAnswer);
       longestAnswered = Math.max(longestAnswered, transfer.waitedMicros());
@@ -131,24 +142,25 @@ final class TappedLink implements PeerLimit.Holder {
     return FileFields.sum(answeredMicros, Math.max(0, unpolled));
   }
 
+  /** The snapshots share the points of its totals for as long as those stay the same. */
   Link link() {
-    Figures.Builder figures =
-        Figures.builder(0)
-            // A cause has no series until it has been counted here.
-            .addAll(
-                totals.filter(it -> it.value() > 0 || !it.metric().equals(Metrics.PEER_FAILURES)))
-            .add(Metrics.PEER_IN_FLIGHT, open)
-            .add(Metrics.PEER_LONGEST_WAIT, waitMicros(longestAnswered))
-            .add(Metrics.PEER_UNPOLLED, Math.max(0, unpolled))
-            .add(Metrics.PEER_STALLED, stalled)
-            .add(Metrics.PEER_UNANSWERED, unanswered);
-    inCall.forEach((operation, micros) -> figures.add(Metrics.PEER_IN_CALL, operation, micros));
-    connection
-        .state()
-        .ifPresent(it -> figures.add(Metrics.PEER_CONNECTION, Labels.of(Labels.STATE, it), 1));
-    if (!transports.isEmpty()) {
-      figures.add(Metrics.PEER_TRANSPORT_INFO, Labels.of(Labels.TRANSPORTS, transports), 1);
+    List<Point> points = new ArrayList<>(totals.points());
+    points.add(gauge(Metrics.PEER_IN_FLIGHT, Labels.EMPTY, open));
+    points.add(gauge(Metrics.PEER_LONGEST_WAIT, Labels.EMPTY, waitMicros(longestAnswered)));
+    points.add(gauge(Metrics.PEER_UNPOLLED, Labels.EMPTY, Math.max(0, unpolled)));
+    points.add(gauge(Metrics.PEER_STALLED, Labels.EMPTY, stalled));
+    points.add(gauge(Metrics.PEER_UNANSWERED, Labels.EMPTY, unanswered));
+    inCall.forEach((call, micros) -> points.add(gauge(Metrics.PEER_IN_CALL, call, micros)));
+    if (connection.state().size() > 0) {
+      points.add(gauge(Metrics.PEER_CONNECTION, connection.state(), 1));
     }
-    return new Link(labels, figures.build().startingAt(startEpochNanos));
+    if (transports.size() > 0) {
+      points.add(gauge(Metrics.PEER_TRANSPORT_INFO, transports, 1));
+    }
+    return new Link(labels, new Figures(points));
+  }
+
+  private Point gauge(Descriptor metric, Labels own, long value) {
+    return Point.of(metric, own, startEpochNanos, value);
   }
 }

@@ -1,6 +1,6 @@
 package io.weir.collector.tap;
 
-import static java.util.Comparator.comparing;
+import static java.util.Comparator.comparingLong;
 import static java.util.stream.Collectors.toMap;
 
 import io.weir.collector.tap.LinkEntry.Connection;
@@ -10,7 +10,6 @@ import io.weir.spi.Link;
 import io.weir.spi.PeerLimit;
 import io.weir.spi.Snapshot;
 import java.util.Collection;
-import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -18,6 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -36,13 +36,16 @@ final class TappedLinks {
   record Terms(PeerLimit limit, long graceNanos, long historyEpochNanos) {}
 
   /** An entry as it was last read, and the link that it counts in. An idle one may have none. */
-  private record Followed(Figures totals, @Nullable TappedLink link, boolean wasFolded) {}
+  private record Followed(long key, Figures totals, @Nullable TappedLink link, boolean wasFolded) {}
 
-  private static final Followed NEW = new Followed(Figures.EMPTY, null, false);
+  private static final Followed NEW = new Followed(0, Figures.EMPTY, null, false);
 
   private final Map<Labels, TappedLink> links = new LinkedHashMap<>();
+
+  // By index. An entry that the tap was changing is missing from one reading, and stays here so
+  // that it does not count again.
+  private final Map<Integer, Followed> entries = new HashMap<>();
   private final Terms terms;
-  private Map<Long, Followed> entries = Map.of();
   private long folded;
 
   TappedLinks(Terms terms) {
@@ -56,19 +59,16 @@ final class TappedLinks {
    */
   void update(Collection<LinkEntry> read, Set<Long> busy, long now) {
     forgetPresent();
-    // An entry that the tap was changing is missing from one reading, and must not count again.
-    Map<Integer, Long> keys = new HashMap<>();
-    entries.keySet().forEach(key -> keys.put(LinkEntry.indexOf(key), key));
-    Map<Long, Followed> next = new HashMap<>(entries);
     // Those that have a place go first, so that none loses it for seeming idle. The oldest go next,
     // so that a link starts before all that it counts, and at the same time in every collector.
-    Comparator<LinkEntry> placedFirst = comparing(it -> !isShown(it.labels()));
-    for (LinkEntry entry :
-        read.stream().sorted(placedFirst.thenComparingLong(LinkEntry::madeEpochNanos)).toList()) {
-      next.remove(keys.get(LinkEntry.indexOf(entry.key())));
-      next.put(entry.key(), follow(entry, busy.contains(entry.key()), now));
+    Stream<LinkEntry> placed = read.stream().filter(it -> isShown(it.labels()));
+    Stream<LinkEntry> others =
+        read.stream()
+            .filter(it -> !isShown(it.labels()))
+            .sorted(comparingLong(LinkEntry::madeEpochNanos));
+    for (LinkEntry entry : Stream.concat(placed, others).toList()) {
+      entries.put(LinkEntry.indexOf(entry.key()), follow(entry, busy.contains(entry.key()), now));
     }
-    entries = next;
     // A connection is the peer's, whichever backend and direction its entries have.
     Map<String, Connection> connections =
         read.stream().collect(toMap(LinkEntry::peer, LinkEntry::connection, Connection::with));
@@ -84,22 +84,22 @@ final class TappedLinks {
   }
 
   private Followed follow(LinkEntry entry, boolean busy, long now) {
-    Followed before = entries.getOrDefault(entry.key(), NEW);
+    Followed before = followed(entry.key());
     boolean isNew = before.totals().points().isEmpty();
     boolean active = busy || (isNew ? entry.hasCounts() : !entry.totals().equals(before.totals()));
     long start = isNew ? entry.madeEpochNanos() : Snapshot.now();
     if (!isShown(entry.labels()) && !takesPlace(entry, start, active, isNew, now)) {
       return active
           ? fold(entry, before, start, now)
-          : new Followed(entry.totals(), before.link(), before.wasFolded());
+          : new Followed(entry.key(), entry.totals(), before.link(), before.wasFolded());
     }
     TappedLink link = linkOf(entry.labels(), start);
     link.setTransports(entry.transports());
     if (!active && !isNew) {
-      return new Followed(before.totals(), link, before.wasFolded());
+      return new Followed(entry.key(), before.totals(), link, before.wasFolded());
     }
     link.add(entry.totals(), before.totals(), now);
-    return new Followed(entry.totals(), link, before.wasFolded());
+    return new Followed(entry.key(), entry.totals(), link, before.wasFolded());
   }
 
   /** Only an active entry takes another's place, and one that has retired stays so while idle. */
@@ -118,15 +118,19 @@ final class TappedLinks {
   }
 
   private Followed fold(LinkEntry entry, Followed before, long start, long now) {
-    // An earlier collector may have folded other entries, so an old one's past would be a leap
-    // here.
+    // An earlier collector may have folded other entries, so an old one's past would be a leap.
     boolean hasPast = start < terms.historyEpochNanos();
     Labels labels = entry.labels().with(Labels.PEER, Labels.OTHER);
     TappedLink other = linkOf(labels, hasPast ? Snapshot.now() : start);
     other.show(now);
     other.add(entry.totals(), hasPast ? entry.totals() : before.totals(), now);
     folded += before.wasFolded() ? 0 : 1;
-    return new Followed(entry.totals(), other, /* wasFolded= */ true);
+    return new Followed(entry.key(), entry.totals(), other, /* wasFolded= */ true);
+  }
+
+  private Followed followed(long key) {
+    Followed entry = entries.getOrDefault(LinkEntry.indexOf(key), NEW);
+    return entry.key() == key ? entry : NEW;
   }
 
   private TappedLink linkOf(Labels labels, long startEpochNanos) {
@@ -140,7 +144,7 @@ final class TappedLinks {
 
   /** Returns the exported link in which the entry of this key counts. */
   Optional<TappedLink> of(long key) {
-    return Optional.ofNullable(entries.getOrDefault(key, NEW).link()).filter(TappedLink::isShown);
+    return Optional.ofNullable(followed(key).link()).filter(TappedLink::isShown);
   }
 
   List<Link> shown() {
@@ -158,7 +162,7 @@ final class TappedLinks {
 
   /** Takes no more readings, and lets any active link have these places at once. */
   void end() {
-    entries = Map.of();
+    entries.clear();
     links.values().removeIf(link -> !link.isShown());
     links.values().forEach(link -> link.age(terms.graceNanos()));
   }

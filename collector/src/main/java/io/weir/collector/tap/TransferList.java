@@ -18,15 +18,13 @@ import java.util.stream.Stream;
 final class TransferList {
   private final long clock;
   private final Set<Long> serials = new HashSet<>();
-  private final TapFile file;
   private final Labels agent;
   private final Map<Long, LinkEntry> entries;
   private final TappedLinks links;
 
-  /** Every record must have been read by now, so that none is ahead of the clock. */
-  TransferList(TapFile file, Labels agent, Map<Long, LinkEntry> entries, TappedLinks links) {
-    this.clock = file.clock();
-    this.file = file;
+  /** The clock must have been read after every record, so that none is ahead of it. */
+  TransferList(long clock, Labels agent, Map<Long, LinkEntry> entries, TappedLinks links) {
+    this.clock = clock;
     this.agent = agent;
     this.entries = entries;
     this.links = links;
@@ -40,7 +38,7 @@ final class TransferList {
       TappedLink link = links.of(transfer.key()).orElse(null);
       LinkEntry entry = entries.get(transfer.key());
       if (link != null) {
-        link.addOpen(transfer, file.isLeaked(transfer), clock);
+        link.addOpen(transfer, clock);
         // The clock of an end is rounded, so it can be a microsecond past the next post's.
         if (entry != null && transfer.posted() >= lastDone.getOrDefault(entry.labels(), 0L) - 1) {
           link.addStalled(transfer, clock);
@@ -52,7 +50,7 @@ final class TransferList {
       chooser.offerOpen(ofOneLink.stream().map(this::open));
     }
     // The file may hold a transfer both among the latest and among the slowest.
-    chooser.offerEnded(ended(done.stream().distinct(), false), ended(failed.stream(), true));
+    chooser.offerEnded(ended(done.stream().distinct()), ended(failed.stream()));
     return chooser.choose();
   }
 
@@ -61,17 +59,17 @@ final class TransferList {
     long wait =
         links
             .of(transfer.key())
-            .filter(link -> !file.isLeaked(transfer))
+            .filter(link -> !transfer.isLeaked())
             .map(link -> link.waitMicros(transfer.waitedMicros()))
             .orElse(0L);
     return new Candidate(
         MICROSECONDS.toNanos(wait),
         MICROSECONDS.toNanos(age),
-        () -> describe(transfer).open(age, wait).build());
+        () -> transfer.describe(agent, linkOf(transfer), serials).open(age, wait).build());
   }
 
   /** A time in the future is from another boot. */
-  private Stream<Candidate> ended(Stream<TapRecord> records, boolean failed) {
+  private Stream<Candidate> ended(Stream<TapRecord> records) {
     return records
         .filter(it -> it.answered() <= clock)
         .map(
@@ -79,25 +77,14 @@ final class TransferList {
                 new Candidate(
                     MICROSECONDS.toNanos(it.micros()),
                     MICROSECONDS.toNanos(clock - it.answered()),
-                    () -> describeEnded(it, failed)));
+                    () -> it.describeEnded(agent, linkOf(it), serials)));
   }
 
-  private ListedTransfer describeEnded(TapRecord transfer, boolean failed) {
-    long end = file.epochNanos(transfer.answered());
-    return failed
-        ? describe(transfer)
-            .failed(transfer.micros(), end, file.description().cause(transfer.status()))
-            .build()
-        : describe(transfer).done(transfer.micros(), end).build();
-  }
-
-  private ListedTransfer.Builder describe(TapRecord transfer) {
+  private Labels linkOf(TapRecord transfer) {
     LinkEntry entry = entries.get(transfer.key());
-    Labels link =
-        links
-            .of(transfer.key())
-            .map(TappedLink::labels)
-            .orElse(entry == null ? LinkEntry.OTHER : entry.labels());
-    return transfer.describe(agent, link, serials);
+    return links
+        .of(transfer.key())
+        .map(TappedLink::labels)
+        .orElse(entry == null ? LinkEntry.OTHER : entry.labels());
   }
 }

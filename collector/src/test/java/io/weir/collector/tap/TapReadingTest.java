@@ -22,11 +22,13 @@ import io.weir.spi.Cause;
 import io.weir.spi.Direction;
 import io.weir.spi.ErrorStatus;
 import io.weir.spi.EventType;
+import io.weir.spi.Figures;
 import io.weir.spi.Histogram;
 import io.weir.spi.Labels;
 import io.weir.spi.ListedTransfer;
 import io.weir.spi.ListedTransfer.State;
 import io.weir.spi.Metrics;
+import io.weir.spi.Point;
 import io.weir.spi.Snapshot;
 import io.weir.testing.Captures;
 import io.weir.testing.Logs;
@@ -245,6 +247,28 @@ final class TapReadingTest {
 
       assertThat(logs.warnings()).singleElement().asString().contains("30,000 handles");
     }
+  }
+
+  @Test
+  void linkIsReadAgainOnlyOnceItHasChanged() throws IOException {
+    tap.done(link, RX, 4096, 5, 40);
+    try (var collector = new ManualCollector(folder)) {
+      Point first = bytesOfLink(collector.snapshot());
+      assertThat(bytesOfLink(collector.snapshot())).isSameAs(first);
+
+      tap.done(link, RX, 1, 5, 40);
+      assertThat(bytesOfLink(collector.snapshot()).value()).isEqualTo(4097);
+      tap.failed(link, ErrorStatus.BACKEND);
+      assertThat(collector.snapshot().sum(Metrics.PEER_ERRORS)).isOne();
+      tap.open(link, TapWriter.clock(), TapWriter.clock(), id("left open"));
+      life.close();
+      assertThat(collector.snapshot().sum(Metrics.PEER_ABANDONED)).isOne();
+    }
+  }
+
+  private static Point bytesOfLink(Snapshot snapshot) {
+    Figures figures = snapshot.agents().get(0).links().get(0).figures();
+    return figures.points(Metrics.PEER_BYTES).filter(it -> it.value() > 0).findAny().orElseThrow();
   }
 
   @Test

@@ -109,7 +109,7 @@ public final class Store implements Figures.EventTotals {
     Labels labels =
         reader.with(Labels.PID, Long.toString(pid())).with(Labels.AGENT_INSTANCE, instance);
     for (StoreLayout.TextField field : StoreLayout.TEXTS) {
-      String text = FileFields.text(bytes, field.offset(), field.bytes());
+      String text = FileFields.text(bytes, field.offset(), field.offset() + field.bytes());
       boolean noRank = text.isEmpty() && field.label().equals(Labels.LOCAL_RANK);
       labels = noRank ? labels : labels.with(field.label(), text);
     }
