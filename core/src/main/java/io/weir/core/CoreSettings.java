@@ -245,13 +245,13 @@ public final class CoreSettings {
 
   /** Returns the events that {@code enabled.metrics} chooses. */
   public static Set<EventType> enabledEvents(Settings settings) {
-    return new EventFilter(settings.get(ENABLED_METRICS)).events();
+    return EventFilter.events(settings.get(ENABLED_METRICS));
   }
 
   /** Warns of each glob of {@code enabled.metrics} that matches no event. */
   static void checkEnabledMetrics(CheckedSettings settings) {
     for (String glob : settings.get(ENABLED_METRICS)) {
-      if (new EventFilter(List.of(glob)).events().isEmpty()) {
+      if (EventFilter.events(List.of(glob)).isEmpty()) {
         settings.warn(
             "%s in %s matches no event. Globs match these names, not those of series: %s.",
             Text.quote(Text.withoutCredentials(glob)),

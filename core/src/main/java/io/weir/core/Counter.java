@@ -1,6 +1,6 @@
 package io.weir.core;
 
-import io.weir.core.internal.totals.CounterSum;
+import io.weir.core.internal.declared.CounterSum;
 
 /** One series of a counter that the host has {@linkplain Telemetry#counter declared}. */
 public final class Counter {

@@ -87,8 +87,7 @@ public final class ExporterHost implements SnapshotSource, AutoCloseable {
             labels,
             stream,
             findings::standing,
-            ledger::recall,
-            ledger::enter,
+            ledger,
             settings.get(CoreSettings.RUN_INTERVAL),
             settings.get(CoreSettings.START_TIMEOUT),
             settings.get(CoreSettings.CLOSE_TIMEOUT),
@@ -107,21 +106,17 @@ public final class ExporterHost implements SnapshotSource, AutoCloseable {
    * @throws IllegalStateException for an exporter that cannot start, when {@code strict} is set
    */
   public static ExporterHost start(SnapshotSource source, Configuration configuration) {
-    return start(source, configuration, newProblems());
+    Problems problems = newProblems();
+    var feed = new TransferFeed(configuration.checked(problems));
+    return start(source, configuration, problems, ExportLedger.NONE, feed);
   }
 
   /**
-   * As {@link #start(SnapshotSource, Configuration)}, for a source that has problems of its own to
-   * report. The host adds its own to them, and shows them all in its status and its snapshots.
-   */
-  public static ExporterHost start(
-      SnapshotSource source, Configuration configuration, Problems problems) {
-    return start(source, configuration, problems, ExportLedger.NONE, null, plugin -> true);
-  }
-
-  /**
-   * The same for a source whose totals an earlier process may have exported, and which has ended
-   * transfers.
+   * As {@link #start(SnapshotSource, Configuration)}, for a source that has more to give.
+   *
+   * @param problems the source's own, to which the host adds, and which it shows in its status
+   * @param ledger what an earlier process may have exported of the source's totals
+   * @param feed the source's ended transfers
    */
   public static ExporterHost start(
       SnapshotSource source,
@@ -129,7 +124,8 @@ public final class ExporterHost implements SnapshotSource, AutoCloseable {
       Problems problems,
       ExportLedger ledger,
       TransferFeed feed) {
-    return start(source, configuration, problems, ledger, feed, plugin -> true);
+    return of(source, configuration.checked(problems), ledger, feed)
+        .run(configuration, all -> true);
   }
 
   /**
@@ -137,32 +133,27 @@ public final class ExporterHost implements SnapshotSource, AutoCloseable {
    * that they cannot run are started, so that they fail in their own words and nothing is sent.
    */
   public static void check(Configuration configuration) {
-    Predicate<ExporterProvider> unready = it -> it.unavailableReason(configuration).isPresent();
-    start(Snapshot.builder()::build, configuration, newProblems(), ExportLedger.NONE, null, unready)
+    CheckedSettings settings = configuration.checked(newProblems());
+    of(Snapshot.builder()::build, settings, ExportLedger.NONE, new TransferFeed(settings))
+        .run(configuration, plugin -> plugin.unavailableReason(configuration).isPresent())
         .close();
   }
 
-  private static ExporterHost start(
-      SnapshotSource source,
-      Configuration configuration,
-      Problems problems,
-      ExportLedger ledger,
-      @Nullable TransferFeed feed,
-      Predicate<ExporterProvider> wanted) {
-    CheckedSettings settings = configuration.checked(problems);
+  private static ExporterHost of(
+      SnapshotSource source, CheckedSettings settings, ExportLedger ledger, TransferFeed feed) {
     Labels labels = CoreSettings.labels(settings);
-    TransferFeed fed = feed == null ? new TransferFeed(settings) : feed;
-    var stream = new TransferStream(fed.rooms, null, source::snapshot);
-    var host =
-        new ExporterHost(
-            source, source, stream, ledger, labels, settings, () -> {}, ExporterHost::close);
+    return new ExporterHost(
+        source, source, feed.stream, ledger, labels, settings, () -> {}, ExporterHost::close);
+  }
+
+  private ExporterHost run(Configuration configuration, Predicate<ExporterProvider> wanted) {
     try {
-      host.run(configuration, settings.get(CoreSettings.EXPORTER), wanted);
+      run(configuration, environment.settings().get(CoreSettings.EXPORTER), wanted);
+      return this;
     } catch (RuntimeException e) {
-      host.close();
+      close();
       throw e;
     }
-    return host;
   }
 
   static Problems newProblems() {

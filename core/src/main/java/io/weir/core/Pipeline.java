@@ -1,20 +1,15 @@
 package io.weir.core;
 
-import io.weir.core.internal.config.EventFilter;
-import io.weir.core.internal.host.GaugeReader;
+import io.weir.core.internal.declared.DeclaredMetrics;
 import io.weir.core.internal.peer.AddressCache;
 import io.weir.core.internal.peer.Addresses;
 import io.weir.core.internal.peer.Peers;
-import io.weir.core.internal.queue.Drain;
 import io.weir.core.internal.queue.Lane;
-import io.weir.core.internal.queue.LanePool;
-import io.weir.core.internal.queue.SharedLanes;
+import io.weir.core.internal.queue.Lanes;
 import io.weir.core.internal.stream.CallStream;
-import io.weir.core.internal.stream.TransferRooms;
 import io.weir.core.internal.stream.TransferStream;
 import io.weir.core.internal.totals.AgentTotals;
 import io.weir.core.internal.totals.Aggregation;
-import io.weir.core.internal.totals.DeclaredMetrics;
 import io.weir.core.internal.totals.LabelValues;
 import io.weir.core.internal.totals.OperationTotals;
 import io.weir.core.internal.totals.PeerTotals;
@@ -23,13 +18,10 @@ import io.weir.core.internal.transfer.OpenTransfer;
 import io.weir.core.internal.transfer.TransferSlots;
 import io.weir.core.internal.transfer.TransferWatch;
 import io.weir.spi.Agent;
-import io.weir.spi.Cause;
 import io.weir.spi.Direction;
 import io.weir.spi.EventType;
-import io.weir.spi.Fault;
 import io.weir.spi.Figures;
 import io.weir.spi.Labels;
-import io.weir.spi.Link;
 import io.weir.spi.Metrics;
 import io.weir.spi.Problems;
 import io.weir.spi.Setting;
@@ -37,11 +29,9 @@ import io.weir.spi.Settings;
 import io.weir.spi.Snapshot;
 import io.weir.spi.SnapshotSource;
 import io.weir.spi.TransferIds;
-import java.util.List;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongSupplier;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** One agent's way from recording calls to snapshots. It joins the internal packages together. */
@@ -51,15 +41,11 @@ final class Pipeline implements SnapshotSource {
 
   private final long startEpochNanos = Snapshot.now();
   private final AtomicLong rejected = new AtomicLong();
-  private final GaugeReader gaugeReader = new GaugeReader();
   private final Labels labels;
   private final Problems problems;
   private final Set<EventType> enabled;
-  private final SharedLanes shared;
-  private final TransferRooms rooms;
+  private final Lanes lanes;
   private final CallStream calls;
-  private final Drain drain;
-  private final LanePool lanes;
   private final TransferWatch transfers;
   private final AddressCache addresses;
   private final Peers peers;
@@ -85,29 +71,23 @@ final class Pipeline implements SnapshotSource {
       boolean on) {
     this.labels = labels;
     this.problems = problems;
-    var filter = new EventFilter(settings.get(CoreSettings.ENABLED_METRICS));
-    enabled = filter.events();
+    enabled = CoreSettings.enabledEvents(settings);
     kinds = on ? Records.kindsWith(enabled) : 0;
     Aggregation aggregation = aggregation(settings);
     int laneCapacity =
         Math.min(powerOfTwo(settings.get(CoreSettings.LANE_CAPACITY)), AgentTotals.MAX_BATCH);
     int cores = Runtime.getRuntime().availableProcessors();
     int count = powerOfTwo(Math.max(FEWEST_SHARED_LANES, Math.min(cores, MOST_SHARED_LANES)));
-    shared = new SharedLanes(on ? count : 1, laneCapacity, aggregation);
-    drain = new Drain(shared, aggregation);
-    lanes = new LanePool(settings.get(CoreSettings.RECORDER_LIMIT), laneCapacity, drain);
+    int recorderLimit = settings.get(CoreSettings.RECORDER_LIMIT);
+    lanes = new Lanes(on ? count : 1, laneCapacity, recorderLimit, aggregation);
     transfers = new TransferWatch(clock, Setting.nanos(settings.get(CoreSettings.TRANSFER_EXPIRY)));
-    rooms = rooms(settings);
-    int laneNumbers = 1 + 2 * count + settings.get(CoreSettings.RECORDER_LIMIT);
-    calls =
-        new CallStream(
-            labels, filter, streamCapacity(settings), laneNumbers, transfers::now, rooms);
+    calls = new CallStream(streamLimits(settings), labels, enabled, lanes.most(), transfers::now);
     long ttl = Setting.nanos(settings.get(CoreSettings.PEER_TTL));
     int cacheSize = settings.get(CoreSettings.PEER_CACHE_SIZE);
     addresses = new AddressCache(resolver::resolve, transfers::now, ttl, cacheSize);
     long grace = Setting.nanos(settings.get(CoreSettings.PEER_GRACE));
     peers = new Peers(aggregation, transfers, grace, settings.get(CoreSettings.PEER_LIMIT));
-    declared = new DeclaredMetrics(aggregation, settings.get(CoreSettings.METRIC_LIMIT), problems);
+    declared = new DeclaredMetrics(aggregation, settings.get(CoreSettings.METRIC_LIMIT));
     operations = new OperationTotals(aggregation, settings.get(CoreSettings.METRIC_LIMIT));
     last = on ? null : Snapshot.builder().build();
   }
@@ -116,27 +96,23 @@ final class Pipeline implements SnapshotSource {
     return new Aggregation(settings.get(CoreSettings.HISTOGRAM_BUCKETS_US));
   }
 
-  static TransferRooms rooms(Settings settings) {
-    return new TransferRooms(
-        streamCapacity(settings),
+  static TransferStream.Limits streamLimits(Settings settings) {
+    return new TransferStream.Limits(
+        powerOfTwo(settings.get(CoreSettings.MAILBOX_CAPACITY)),
         Setting.nanos(settings.get(CoreSettings.FINDINGS_STUCK_AFTER)),
         settings.get(CoreSettings.TRANSFER_IDS) == TransferIds.NONE);
-  }
-
-  private static int streamCapacity(Settings settings) {
-    return powerOfTwo(settings.get(CoreSettings.MAILBOX_CAPACITY));
   }
 
   private static int powerOfTwo(int atLeast) {
     return Integer.highestOneBit(2 * atLeast - 1);
   }
 
-  Drain drain() {
-    return drain;
+  Lanes lanes() {
+    return lanes;
   }
 
   TransferStream stream() {
-    return new TransferStream(rooms, calls, calls::forward);
+    return calls;
   }
 
   DeclaredMetrics declared() {
@@ -170,10 +146,6 @@ final class Pipeline implements SnapshotSource {
     return new Recorder(this, last == null ? lanes.take() : null);
   }
 
-  void giveBack(Lane lane) {
-    lanes.giveBack(lane);
-  }
-
   /**
    * Takes one of the {@link Records} from any thread, with its recorder's lane if it has one.
    *
@@ -191,41 +163,13 @@ final class Pipeline implements SnapshotSource {
       reportIfLate();
       return;
     }
-    Lane lane = preferred != null ? preferred : shared.laneOfThread();
+    Lane lane = preferred != null ? preferred : lanes.ofThread();
     boolean owns = lane.tryOwn();
     calls.put(lane.number(), owns, kind, value, postNanos, nanos, peer, followed);
     if (owns) {
       lane.put(kind, value, postNanos, nanos, peer);
     } else {
-      shared.put(kind, value, postNanos, nanos, peer);
-    }
-  }
-
-  /** Takes a transfer that did not complete, and whose fault is known. */
-  void putOutcome(
-      Cause cause,
-      Fault fault,
-      long bytes,
-      long nanos,
-      @Nullable PeerTotals peer,
-      OpenTransfer followed) {
-    int kind = Records.failure(cause);
-    if ((kinds >>> kind & 1) == 0) {
-      reportIfLate();
-      return;
-    }
-    if (peer != null) {
-      peer.addOutcome(cause, fault, bytes);
-    }
-    if (fault == Fault.NONE) {
-      // An answer is an ended transfer, but none of NIXL's events.
-      Labels link = peer == null ? null : peer.identity();
-      long end = followed.startNanos() + nanos;
-      rooms.put(kind, /* isAnswer= */ true, bytes, nanos, end, link, followed);
-    } else {
-      int lane = shared.laneOfThread().number();
-      calls.put(lane, /* owns= */ false, kind, bytes, 0, nanos, peer, followed);
-      shared.put(kind, bytes, 0, nanos, null); // The peer has counted it.
+      lanes.put(kind, value, postNanos, nanos, peer);
     }
   }
 
@@ -263,6 +207,7 @@ final class Pipeline implements SnapshotSource {
 
   /** Logs what recording calls could only count. */
   void watch() {
+    lanes.drain(); // So that of two lanes' last values, the gauge shows the later.
     calls.forward(); // A call takes its time from this, if every reader is busy.
     if (rejected.get() > 0) {
       problems.warn(
@@ -272,7 +217,7 @@ final class Pipeline implements SnapshotSource {
     lanes.watch(problems);
     peers.watch(problems);
     addresses.watch(problems);
-    declared.watch();
+    declared.watch(problems);
     operations.watch(problems);
   }
 
@@ -292,14 +237,14 @@ final class Pipeline implements SnapshotSource {
     calls.end();
     take(gauges(), /* isLast= */ true);
     kinds = 0;
-    gaugeReader.close();
+    declared.close();
   }
 
   /** The host's gauges are called outside the lock, so one that blocks holds up no other work. */
   private Figures gauges() {
     Figures.Builder gauges = Figures.builder(startEpochNanos);
     if (last == null) {
-      declared.appendGaugesTo(gauges, gaugeReader);
+      declared.appendGaugesTo(gauges);
     }
     return gauges.build();
   }
@@ -318,21 +263,20 @@ final class Pipeline implements SnapshotSource {
   private Agent agent(Figures declaredGauges) {
     Peers.View view = peers.view(labels);
     calls.forward(); // So that a blocked exporter's loss is as up to date as the totals.
-    Drain.Result result = drain.result();
+    Lanes.Sum sum = lanes.sum();
     Figures.Builder figures =
-        result
-            .totals()
+        sum.totals()
             .figures(startEpochNanos)
             .add(Metrics.PEERLESS_WAIT, view.peerlessWaitMicros())
-            .add(Metrics.RECORDS_QUEUED, result.queued())
-            .add(Metrics.RECORDS_OVERFLOWED, result.overflowed())
+            .add(Metrics.RECORDS_QUEUED, sum.queued())
+            .add(Metrics.RECORDS_OVERFLOWED, sum.overflowed())
             .add(Metrics.RECORDS_REJECTED, rejected.get());
     peers.appendHealthTo(figures);
     addresses.appendTo(figures);
     lanes.appendTo(figures);
     operations.appendTo(figures);
     declared.appendTo(figures);
-    List<Link> links = view.links().stream().map(Supplier::get).toList();
-    return new Agent(labels, figures.addAll(declaredGauges).build(), links, view.transfers());
+    return new Agent(
+        labels, figures.addAll(declaredGauges).build(), view.links(), view.transfers());
   }
 }

@@ -143,11 +143,7 @@ final class RecordedTransfer extends OpenTransfer implements Transfer {
   @Override
   protected void recordIncomplete(
       @Nullable PeerTotals peer, Cause cause, @Nullable Fault fault, long bytes, long nanos) {
-    if (fault == null) {
-      pipeline.put(null, Records.failure(cause), bytes, 0, nanos, peer, this);
-    } else {
-      pipeline.putOutcome(cause, fault, bytes, nanos, peer, this);
-    }
+    pipeline.put(null, Records.failure(cause), bytes, Records.fault(fault), nanos, peer, this);
     if (operation != null) {
       pipeline
           .operations()

@@ -70,7 +70,7 @@ public final class Telemetry implements EventSink, SnapshotSource, AutoCloseable
             ExportLedger.NONE,
             labels,
             settings,
-            this::watch,
+            pipeline::watch,
             atExit);
     if (!on) {
       host.close();
@@ -217,11 +217,6 @@ public final class Telemetry implements EventSink, SnapshotSource, AutoCloseable
     return initialState == State.RUNNING
         ? status
         : new Status(initialState, status.exporters(), status.problems());
-  }
-
-  private void watch() {
-    pipeline.drain().pass(); // So that of two lanes' last values, the gauge shows the later.
-    pipeline.watch();
   }
 
   /**

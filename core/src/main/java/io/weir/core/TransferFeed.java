@@ -1,6 +1,6 @@
 package io.weir.core;
 
-import io.weir.core.internal.stream.TransferRooms;
+import io.weir.core.internal.stream.TransferStream;
 import io.weir.spi.ListedTransfer;
 import io.weir.spi.Settings;
 
@@ -12,25 +12,25 @@ import io.weir.spi.Settings;
  * source should have added every transfer that had ended.
  */
 public final class TransferFeed {
-  final TransferRooms rooms;
+  final TransferStream stream;
 
   /** Makes one that holds no memory until an exporter reads it. */
   public TransferFeed(Settings settings) {
-    rooms = Pipeline.rooms(settings);
+    stream = new TransferStream(Pipeline.streamLimits(settings));
   }
 
   /** Returns whether any exporter wants transfers. While none does, the source need not look. */
   public boolean isRead() {
-    return rooms.isRead();
+    return stream.isRead();
   }
 
   /** Adds a transfer that has ended. Its id is removed if {@code transfer.ids} says so. */
   public void add(ListedTransfer ended) {
-    rooms.add(ended);
+    stream.add(ended);
   }
 
   /** Counts transfers that the source itself has lost, which either had all failed or had not. */
   public void missed(long transfers, boolean failed) {
-    rooms.miss(transfers, failed);
+    stream.miss(transfers, failed);
   }
 }

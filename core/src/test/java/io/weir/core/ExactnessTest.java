@@ -13,6 +13,7 @@ import io.weir.spi.ErrorStatus;
 import io.weir.spi.Labels;
 import io.weir.spi.Metrics;
 import io.weir.spi.Snapshot;
+import io.weir.spi.TransferScope;
 import io.weir.spi.Unit;
 import io.weir.testing.Logs;
 import io.weir.testing.Model;
@@ -248,7 +249,7 @@ class ExactnessTest {
     Transfer reused = pipeline.begin(peer, RX);
     Descriptor times = Descriptor.of(Kind.HISTOGRAM, "times", Unit.MICROSECONDS, "Times.");
     StripedHistogram declared = pipeline.declared().histogram(times, new String[0]);
-    new TransferReader(pipeline.stream());
+    new TransferReader(pipeline.stream(), TransferScope.ALL);
     long allocated = 0;
 
     // The first round links the call sites.
@@ -262,7 +263,7 @@ class ExactnessTest {
         reused.moved(i);
         reused.done();
         if (i % 2000 == 0) {
-          pipeline.drain().pass();
+          pipeline.lanes().drain();
         }
       }
       allocated += threads.getCurrentThreadAllocatedBytes();

@@ -18,6 +18,7 @@ import io.weir.spi.Snapshot;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.IntConsumer;
@@ -280,6 +281,30 @@ class StreamTest {
         readers[i].close();
         readers[i] = null;
       }
+
+      assertThat(Agents.heapInUse() - unread).isLessThan(4L << 20);
+    }
+  }
+
+  @Test
+  void exporterThatStartsOnlyAfterItWasRemovedKeepsNoStream() throws Exception {
+    var backendAnswers = new CompletableFuture<Void>();
+    var thread = new CompletableFuture<Thread>();
+    var late =
+        Providers.of(
+            "late",
+            context -> {
+              thread.complete(Thread.currentThread());
+              backendAnswers.join();
+              return new Probe().raw();
+            });
+    try (Telemetry telemetry =
+        Agents.start(
+            "mailbox.capacity", "1000000", "start.timeout", "10ms", "close.timeout", "10ms")) {
+      long unread = Agents.heapInUse();
+      telemetry.addExporter(late).close();
+      backendAnswers.complete(null);
+      thread.get().join();
 
       assertThat(Agents.heapInUse() - unread).isLessThan(4L << 20);
     }

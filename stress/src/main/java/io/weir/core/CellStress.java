@@ -3,9 +3,9 @@ package io.weir.core;
 import static org.openjdk.jcstress.annotations.Expect.ACCEPTABLE;
 import static org.openjdk.jcstress.annotations.Expect.FORBIDDEN;
 
+import io.weir.core.internal.declared.CounterSum;
+import io.weir.core.internal.declared.DeclaredMetrics;
 import io.weir.core.internal.totals.Aggregation;
-import io.weir.core.internal.totals.CounterSum;
-import io.weir.core.internal.totals.DeclaredMetrics;
 import io.weir.core.internal.totals.PeerTotals;
 import io.weir.core.internal.totals.Records;
 import io.weir.core.internal.totals.StripedHistogram;
@@ -46,8 +46,7 @@ public final class CellStress {
   }
 
   private static DeclaredMetrics newMetrics() {
-    return new DeclaredMetrics(
-        Pipeline.aggregation(Pipelines.SMALL), 1, ExporterHost.newProblems());
+    return new DeclaredMetrics(Pipeline.aggregation(Pipelines.SMALL), 1);
   }
 
   private static Figures figuresOf(DeclaredMetrics metrics) {
@@ -146,7 +145,7 @@ public final class CellStress {
     private final int second = aggregation.newWriter();
 
     private void send(int writer, long bytes) {
-      peer.add(writer, Records.transfer(Direction.TX), bytes, 1000);
+      peer.add(writer, Records.transfer(Direction.TX), bytes, 0, 1000);
     }
 
     @Actor

@@ -3,8 +3,7 @@ package io.weir.core;
 import static org.openjdk.jcstress.annotations.Expect.ACCEPTABLE;
 import static org.openjdk.jcstress.annotations.Expect.FORBIDDEN;
 
-import io.weir.core.internal.queue.Drain;
-import io.weir.core.internal.queue.SharedLanes;
+import io.weir.core.internal.queue.Lanes;
 import io.weir.core.internal.totals.Aggregation;
 import io.weir.core.internal.totals.Records;
 import io.weir.spi.Direction;
@@ -28,15 +27,14 @@ public final class PipelineStress {
   /** One shared lane with room for one record. */
   static class OneSlot {
     private final Aggregation aggregation = Pipeline.aggregation(Pipelines.SMALL);
-    final SharedLanes lanes = new SharedLanes(1, 1, aggregation);
-    final Drain drain = new Drain(lanes, aggregation);
+    final Lanes lanes = new Lanes(1, 1, 0, aggregation);
 
     void send(long bytes) {
       lanes.put(Records.transfer(Direction.TX), bytes, 0, 0, null);
     }
 
     long sent() {
-      Figures figures = drain.result().totals().figures(0).build();
+      Figures figures = lanes.sum().totals().figures(0).build();
       return figures.histogram(Metrics.XFER_SIZE_HISTOGRAM).orElseThrow().sum();
     }
   }
@@ -56,13 +54,13 @@ public final class PipelineStress {
 
     @Actor
     public void drain() {
-      slot.drain.pass();
+      slot.lanes.drain();
     }
 
     @Arbiter
     public void total(JJ_Result result) {
       result.r1 = slot.sent();
-      result.r2 = slot.drain.result().overflowed();
+      result.r2 = slot.lanes.sum().overflowed();
     }
   }
 
@@ -88,7 +86,7 @@ public final class PipelineStress {
     @Arbiter
     public void total(JJ_Result result) {
       result.r1 = slot.sent();
-      result.r2 = slot.drain.result().totals().records();
+      result.r2 = slot.lanes.sum().totals().records();
     }
   }
 
@@ -163,7 +161,7 @@ public final class PipelineStress {
     @Actor
     public void producer() {
       // Waiting on the same lock keeps this actor from running far ahead of the slower one.
-      pipeline.drain().pass();
+      pipeline.lanes().drain();
       recorder.transfer(Direction.TX, 10, 0, 0);
       returned = true;
     }

@@ -1,6 +1,5 @@
 package io.weir.core.internal.config;
 
-import io.weir.spi.Direction;
 import io.weir.spi.EventType;
 import java.nio.file.FileSystems;
 import java.nio.file.Path;
@@ -11,22 +10,15 @@ import java.util.regex.PatternSyntaxException;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/**
- * The events that {@code enabled.metrics} chooses. A transfer is queued whole, and its other events
- * are left out where it is read.
- */
+/** Chooses events by the globs of {@code enabled.metrics}. */
 public final class EventFilter {
-  private final Set<EventType> events;
-  private final EventType[][] postedEvents;
-  private final EventType[][] unpostedEvents;
+  private EventFilter() {}
 
-  public EventFilter(List<String> globs) {
-    events =
-        Stream.of(EventType.values())
-            .filter(event -> globs.isEmpty() || globs.stream().anyMatch(it -> matches(it, event)))
-            .collect(Collectors.toUnmodifiableSet());
-    postedEvents = new EventType[][] {enabledOf(Direction.TX, 0), enabledOf(Direction.RX, 0)};
-    unpostedEvents = new EventType[][] {enabledOf(Direction.TX, 1), enabledOf(Direction.RX, 1)};
+  /** Returns the events that any of the globs matches, or all of them if there is none. */
+  public static Set<EventType> events(List<String> globs) {
+    return Stream.of(EventType.values())
+        .filter(event -> globs.isEmpty() || globs.stream().anyMatch(it -> matches(it, event)))
+        .collect(Collectors.toUnmodifiableSet());
   }
 
   private static boolean matches(String glob, EventType event) {
@@ -39,22 +31,5 @@ public final class EventFilter {
     } catch (PatternSyntaxException e) {
       return false; // The check of the settings names each glob that matches nothing.
     }
-  }
-
-  private EventType[] enabledOf(Direction direction, int skipped) {
-    return Stream.of(
-            EventType.XFER_POST_TIME, EventType.XFER_TIME, direction.bytes(), direction.requests())
-        .skip(skipped)
-        .filter(events::contains)
-        .toArray(EventType[]::new);
-  }
-
-  public Set<EventType> events() {
-    return events;
-  }
-
-  /** Returns the enabled events of a transfer, in NIXL's order. The caller must not change them. */
-  public EventType[] transferEvents(int direction, boolean posted) {
-    return (posted ? postedEvents : unpostedEvents)[direction];
   }
 }

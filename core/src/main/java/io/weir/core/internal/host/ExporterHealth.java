@@ -63,7 +63,9 @@ public final class ExporterHealth implements ExporterContext {
   // Only the exporter's thread writes these, if it is ever started.
   volatile State phase = State.STARTING;
   volatile Optional<URI> endpoint = Optional.empty();
-  volatile Optional<Snapshot> inherited = Optional.empty();
+
+  // The last snapshot that it, or else a predecessor, has exported, if it may have a successor.
+  volatile @Nullable Snapshot exported;
 
   // It goes on counting but stops logging: what our interrupt makes it throw is no second failure.
   volatile boolean abandoned;
@@ -106,8 +108,8 @@ public final class ExporterHealth implements ExporterContext {
   @Override
   public Optional<Snapshot> alreadyExported() {
     // The ledger is asked in any case, since it keeps account only for an exporter that has asked.
-    Optional<Snapshot> ofEarlierProcess = environment.recall().apply(name);
-    return inherited.or(() -> ofEarlierProcess);
+    Optional<Snapshot> ofEarlierProcess = environment.ledger().recall(name);
+    return Optional.ofNullable(exported).or(() -> ofEarlierProcess);
   }
 
   synchronized void failedToStart(Throwable cause, boolean mayPass) {
@@ -135,9 +137,10 @@ public final class ExporterHealth implements ExporterContext {
     undelivered += Math.min(Math.max(0, events), Long.MAX_VALUE / 2 - undelivered);
   }
 
-  /** Lets a successor, which has not started, go on with the same count of what was skipped. */
-  synchronized void passSkipsTo(ExporterHealth successor) {
+  /** Lets a successor, which has not started, go on from what was exported and what was skipped. */
+  synchronized void passTo(ExporterHealth successor) {
     synchronized (successor) {
+      successor.exported = exported;
       successor.skipsStartEpochNanos = skipsStartEpochNanos;
       successor.skipped(undelivered);
     }

@@ -6,6 +6,7 @@ import io.weir.core.internal.config.CheckedSettings;
 import io.weir.core.internal.host.ExporterHealth.Call;
 import io.weir.core.internal.host.ExporterHealth.State;
 import io.weir.core.internal.stream.TransferStream;
+import io.weir.spi.ExportLedger;
 import io.weir.spi.Exporter;
 import io.weir.spi.Finding;
 import io.weir.spi.FindingChange;
@@ -19,12 +20,11 @@ import java.io.IOException;
 import java.lang.System.Logger.Level;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicReference;
-import java.util.function.BiConsumer;
-import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -43,8 +43,7 @@ public final class ExporterThread {
       Labels labels,
       TransferStream stream,
       Supplier<List<Finding>> findings,
-      Function<String, Optional<Snapshot>> recall,
-      BiConsumer<String, Snapshot> beforeExport,
+      ExportLedger ledger,
       Duration runInterval,
       Duration startTimeout,
       Duration closeTimeout,
@@ -68,7 +67,6 @@ public final class ExporterThread {
   // A successor takes over these, so that nothing is lost or sent twice.
   private volatile StreamDelivery stream;
   private volatile @Nullable FindingFeed findings;
-  private volatile @Nullable Snapshot exported;
 
   private volatile boolean closing;
   private volatile boolean triesAgain;
@@ -152,7 +150,6 @@ public final class ExporterThread {
 
   private void create() {
     try {
-      health.inherited = Optional.ofNullable(exported);
       try {
         exporter = Objects.requireNonNull(factory.create(health), "create returned null");
       } catch (Exception e) {
@@ -186,6 +183,9 @@ public final class ExporterThread {
       findings = new FindingFeed(environment.findings(), System::nanoTime);
     }
     stream.prepare(created);
+    if (health.abandoned) {
+      leaveStream(); // Whoever gave it up has found no place to free.
+    }
   }
 
   private void failToStart(Throwable cause) {
@@ -213,9 +213,9 @@ public final class ExporterThread {
             Call.EXPORT,
             () -> {
               Snapshot snapshot = environment.source().snapshot();
-              environment.beforeExport().accept(name, snapshot);
+              environment.ledger().enter(name, snapshot);
               running.export(snapshot);
-              exported = environment.watchesPlugins() ? snapshot : null;
+              health.exported = environment.watchesPlugins() ? snapshot : null;
               health.endpoint =
                   Objects.requireNonNull(running.endpoint(), "endpoint returned null");
             });
@@ -254,7 +254,7 @@ public final class ExporterThread {
 
   /** Leaves the stream, in which its place is otherwise kept after the close, for a successor. */
   public void leaveStream() {
-    stream.close();
+    stream.keepOnly(Map.of());
   }
 
   /** Stops the thread, and answers whoever still waits. An answer that was given before stands. */
@@ -334,8 +334,7 @@ public final class ExporterThread {
     close();
     var successor = new ExporterThread(name, next, loader, environment);
     problems.resolved(this);
-    successor.exported = exported;
-    health.passSkipsTo(successor.health);
+    health.passTo(successor.health);
     // One that is stuck may still be reading the stream.
     if (mayRead && !runner.thread().isAlive()) {
       successor.stream = stream;

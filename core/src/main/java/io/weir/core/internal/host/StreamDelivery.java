@@ -5,12 +5,15 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import io.weir.core.internal.host.ExporterHealth.Call;
 import io.weir.core.internal.stream.CallStream;
 import io.weir.core.internal.stream.EventReader;
+import io.weir.core.internal.stream.StreamReader;
 import io.weir.core.internal.stream.TransferReader;
 import io.weir.core.internal.stream.TransferStream;
 import io.weir.spi.Exporter;
 import io.weir.spi.TransferScope;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.LinkedHashMap;
+import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -26,9 +29,10 @@ final class StreamDelivery {
 
   private final TransferStream stream;
 
-  private volatile @Nullable EventReader events;
-  private volatile @Nullable TransferReader transfers;
+  // By what they give: Call.EVENTS, or a scope of transfers. Replaced whole, under the monitor.
+  private volatile Map<Object, StreamReader> readers = Map.of();
   private volatile @Nullable Deadline patience;
+  private long skippedEarlier; // Guarded by this.
 
   StreamDelivery(TransferStream stream) {
     this.stream = stream;
@@ -37,73 +41,75 @@ final class StreamDelivery {
   /** Opens the readers that a new exporter wants, and closes any others of its predecessor's. */
   void prepare(Exporter created) throws IOException {
     patience = null;
-    CallStream calls = stream.calls();
-    if (!created.wantsEvents()) {
-      closeEvents();
-      events = null;
-    } else if (calls == null) {
-      throw new IOException(
-          "It needs raw events, which only a Java agent has. Choose another exporter here.");
-    } else if (events == null) {
-      events = new EventReader(calls);
-    }
     TransferScope scope =
         Objects.requireNonNull(created.wantsTransfers(), "wantsTransfers returned null");
-    if (scope == TransferScope.NONE) {
-      closeTransfers();
-      transfers = null;
-    } else {
-      TransferReader reader = transfers == null ? new TransferReader(stream) : transfers;
-      reader.want(scope);
-      transfers = reader;
+    Map<Object, StreamReader> wanted = new LinkedHashMap<>(readers);
+    boolean wantsEvents = created.wantsEvents();
+    wanted.keySet().removeIf(what -> what == Call.EVENTS ? !wantsEvents : what != scope);
+    if (wantsEvents) {
+      if (!(stream instanceof CallStream calls)) {
+        throw new IOException(
+            "It needs raw events, which only a Java agent has. Choose another exporter here.");
+      }
+      wanted.computeIfAbsent(Call.EVENTS, unused -> EventReader.open(calls));
     }
+    if (scope != TransferScope.NONE) {
+      wanted.computeIfAbsent(scope, unused -> new TransferReader(stream, scope));
+    }
+    keepOnly(wanted);
   }
 
-  /** Gives what is new, and returns the longest pause before the next look. */
+  /** Any thread. Gives up all other places in the stream, and counts what is unread there. */
+  synchronized void keepOnly(Map<Object, StreamReader> wanted) {
+    for (StreamReader reader : readers.values()) {
+      if (!wanted.containsValue(reader)) {
+        reader.close();
+        skippedEarlier += reader.skipped();
+      }
+    }
+    readers = wanted;
+  }
+
+  /**
+   * Gives one batch of each kind, so that a backlog holds up no export, and returns the longest
+   * pause before the next. Transfers gather for the longer one, since a batch may cost a request.
+   */
   long poll(Exporter running, ExporterHealth health) {
-    EventReader raw = events;
-    TransferReader ended = transfers;
-    if (raw == null && ended == null) {
-      return Long.MAX_VALUE;
-    }
-    if (stream.calls() != null) {
-      stream.calls().forward();
-    }
-    long pause = IDLE_POLL;
-    if (raw != null && raw.look()) {
-      health.call(Call.EVENTS, () -> raw.deliver(running));
-      pause = BUSY_POLL;
-    }
-    if (ended != null) {
-      // One batch at a time, so that a backlog holds up no export. Without a backlog they gather
-      // for the longer pause, since each batch may cost a request.
-      ended.aim();
-      give(ended.take(/* flushing= */ false), running, health);
-      pause = ended.isBehind() ? 0 : pause;
+    long pause = Long.MAX_VALUE;
+    for (StreamReader reader : readers.values()) {
+      reader.aim();
+      boolean isBusy = reader instanceof EventReader && reader.isBehind();
+      give(reader, /* flushing= */ false, running, health);
+      pause = Math.min(pause, reader.isBehind() ? 0 : isBusy ? BUSY_POLL : IDLE_POLL);
     }
     return pause;
   }
 
   /** Gives all that ended before this call, and returns false if the exporter threw. */
   boolean flush(Exporter running, ExporterHealth health) {
-    EventReader raw = events;
-    TransferReader ended = transfers;
-    if (raw == null && ended == null) {
-      return true;
-    }
-    boolean delivered = health.call(Call.CATCH_UP, stream.catchUp()::run);
-    delivered &= raw == null || !raw.look() || health.call(Call.EVENTS, () -> raw.deliver(running));
-    if (ended != null) {
-      ended.aim();
+    // Any source but a Java agent adds what has ended to its stream when it takes a snapshot.
+    boolean delivered =
+        readers.isEmpty()
+            || stream instanceof CallStream
+            || health.call(Call.CATCH_UP, health.source()::snapshot);
+    for (StreamReader reader : readers.values()) {
+      reader.aim();
       do {
         Deadline limit = patience;
         if (limit != null && limit.nanoTime() - System.nanoTime() < 0) {
-          ended.skipGood();
+          reader.skipGood();
         }
-        delivered &= give(ended.take(/* flushing= */ true), running, health);
-      } while (ended.isBehind() && !health.abandoned);
+        delivered &= give(reader, /* flushing= */ true, running, health);
+      } while (reader.isBehind() && !health.abandoned);
     }
     return delivered;
+  }
+
+  private static boolean give(
+      StreamReader reader, boolean flushing, Exporter running, ExporterHealth health) {
+    StreamReader.Batch batch = reader.take(flushing);
+    Call call = reader instanceof EventReader ? Call.EVENTS : Call.TRANSFERS;
+    return batch == null || health.call(call, () -> batch.giveTo(running));
   }
 
   /**
@@ -116,44 +122,17 @@ final class StreamDelivery {
     }
   }
 
-  private static boolean give(TransferReader.Batch batch, Exporter running, ExporterHealth health) {
-    return batch.isEmpty()
-        || health.call(Call.TRANSFERS, () -> running.transfers(batch.ended(), batch.missed()));
-  }
-
   /** Any thread. Returns how many events and transfers the exporter has missed. */
-  long skipped() {
-    EventReader raw = events;
-    TransferReader ended = transfers;
-    return (raw == null ? 0 : raw.skipped()) + (ended == null ? 0 : ended.skipped());
+  synchronized long skipped() {
+    return skippedEarlier + readers.values().stream().mapToLong(StreamReader::skipped).sum();
   }
 
   /** Returns what to say of an exporter that has missed some. */
   String explainSkips() {
-    return stream.calls() != null
+    return stream instanceof CallStream
         ? "has missed transfers or raw events; totals are still exact. Raise mailbox.capacity."
         : "has missed transfers; totals are still exact. A tap file keeps only its latest, so that"
             + " is usual when a collector starts beside a busy agent. If it goes on and the"
             + " exporter is slow, raise mailbox.capacity.";
-  }
-
-  /** Any thread. Gives up its places in the stream. */
-  void close() {
-    closeEvents();
-    closeTransfers();
-  }
-
-  private void closeEvents() {
-    EventReader raw = events;
-    if (raw != null) {
-      raw.close();
-    }
-  }
-
-  private void closeTransfers() {
-    TransferReader ended = transfers;
-    if (ended != null) {
-      ended.close();
-    }
   }
 }

@@ -1,4 +1,4 @@
-/** Runs exporters, gauges and the watch, each on a thread of its own. */
+/** Runs exporters and the watch, each on a thread of its own. */
 @NullMarked
 package io.weir.core.internal.host;
 

@@ -65,7 +65,7 @@ public final class PeerSeries extends HolderCount implements PeerLimit.Holder {
     } while ((int) seen != 0 && !untimed.compareAndSet(seen, seen + ONE_END - 1));
   }
 
-  /** Returns how long some have been in flight with none ending. */
+  /** Returns how long some have been in flight with none ending, or 0 once they have expired. */
   synchronized long untimedWait(long now) {
     long seen = untimed.get();
     long ends = (int) seen == 0 ? -1 : seen >>> Integer.SIZE;
@@ -73,7 +73,7 @@ public final class PeerSeries extends HolderCount implements PeerLimit.Holder {
       endsSeen = ends;
       endsSeenNanos = now;
     }
-    return now - endsSeenNanos;
+    return transfers.hasExpired(now - endsSeenNanos) ? 0 : now - endsSeenNanos;
   }
 
   @Override
@@ -96,35 +96,28 @@ public final class PeerSeries extends HolderCount implements PeerLimit.Holder {
   }
 
   /**
-   * Surveys the open transfers, and brings the bytes that have moved up to date. The ended ones are
-   * read first, so a transfer that ends in between is missed for once, and never counted twice.
+   * Returns the link as it is now, and offers its open transfers for the list. The ended bytes are
+   * read before the open ones, so a transfer that ends in between is missed for once, and never
+   * counted twice. The totals are read last, so such a transfer is there if it is no longer open.
    */
-  TransferSlots.Survey survey(Labels agent, TransferChooser list, long now) {
+  Link link(Labels agent, TransferChooser list, long now) {
     long ended = totals.endedBytes();
     TransferSlots.Survey survey = open.survey(agent, list, now);
     movedBytes = Math.max(movedBytes, Records.saturatedSum(ended, survey.bytes()));
-    return survey;
-  }
-
-  /** Returns the link with its totals as they are now, and what was open at an earlier survey. */
-  Link link(TransferSlots.Survey survey, long untimedNanos) {
+    long untimedNanos = untimedWait(now);
     long unanswered = Records.micros(Math.max(survey.unansweredNanos(), untimedNanos));
     long inFlight = survey.open() + Integer.toUnsignedLong((int) untimed.get());
     Figures.Builder figures = totals.figures(startEpochNanos);
     if (open.isClient()) {
       figures.add(Metrics.PEER_CLIENT_INFO, 1);
     }
-    return new Link(
-        totals.identity(),
-        figures
-            .add(Metrics.PEER_MOVED_BYTES, movedBytes)
-            .add(Metrics.PEER_OWN_WAIT, Records.micros(survey.ownWaitNanos()))
-            .add(Metrics.PEER_IN_FLIGHT, inFlight)
-            .add(
-                Metrics.PEER_LONGEST_WAIT,
-                Records.micros(Math.max(survey.waitNanos(), untimedNanos)))
-            .add(Metrics.PEER_UNANSWERED, unanswered)
-            .add(Metrics.PEER_ABANDONED, survey.abandoned())
-            .build());
+    figures
+        .add(Metrics.PEER_MOVED_BYTES, movedBytes)
+        .add(Metrics.PEER_OWN_WAIT, Records.micros(survey.ownWaitNanos()))
+        .add(Metrics.PEER_IN_FLIGHT, inFlight)
+        .add(Metrics.PEER_LONGEST_WAIT, Records.micros(Math.max(survey.waitNanos(), untimedNanos)))
+        .add(Metrics.PEER_UNANSWERED, unanswered)
+        .add(Metrics.PEER_ABANDONED, survey.abandoned());
+    return new Link(totals.identity(), figures.build());
   }
 }

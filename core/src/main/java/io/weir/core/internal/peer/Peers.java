@@ -17,11 +17,9 @@ import io.weir.spi.Metrics;
 import io.weir.spi.PeerLimit;
 import io.weir.spi.Problems;
 import io.weir.spi.TransferChooser;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.Supplier;
 
 /**
  * The series of an agent's peers, by backend and name. It bounds their number, and retires each one
@@ -29,13 +27,8 @@ import java.util.function.Supplier;
  * are scraped and a quick reconnect continues it. Finding a live series takes no lock.
  */
 public final class Peers {
-  /**
-   * What was open at one moment.
-   *
-   * @param links each gives a link with its totals as they are when it is asked
-   */
-  public record View(
-      List<ListedTransfer> transfers, List<Supplier<Link>> links, long peerlessWaitMicros) {}
+  /** The links and the listed transfers at one moment. */
+  public record View(List<Link> links, List<ListedTransfer> transfers, long peerlessWaitMicros) {}
 
   // Backends are the host's text too, so the series named other need a bound of their own.
   private static final int MAX_OTHERS = 16;
@@ -108,25 +101,20 @@ public final class Peers {
   }
 
   /**
-   * Looks at the ended transfers, and then at the open ones; the caller drains after that. An
-   * ending goes the opposite way, so it is never missing from both the totals and the open count,
-   * and never listed before it is counted. One thread at a time.
+   * Looks at the ended transfers, then at the open ones, and last at the totals. An ending goes the
+   * opposite way, so it is never missing from both the totals and the open count, and never listed
+   * before it is counted. One thread at a time.
    */
   public View view(Labels agent) {
     long now = transfers.now();
     TransferChooser list = transfers.list(agent, now);
-    List<Supplier<Link>> links = new ArrayList<>();
-    for (PeerSeries series : live(now)) {
-      Survey survey = series.survey(agent, list, now);
-      long untimed = series.untimedWait(now);
-      links.add(() -> series.link(survey, transfers.hasExpired(untimed) ? 0 : untimed));
-    }
+    List<Link> links = live(now).stream().map(series -> series.link(agent, list, now)).toList();
     transfers.peerless().expire(now);
     Survey peerless = transfers.peerless().survey(agent, list, now);
     long wait =
         Math.max(
             peerless.ownWaitNanos(), Math.max(peerless.waitNanos(), peerless.unansweredNanos()));
-    return new View(list.choose(), links, Records.micros(wait));
+    return new View(links, list.choose(), Records.micros(wait));
   }
 
   public synchronized void appendHealthTo(Figures.Builder agent) {

@@ -4,6 +4,7 @@ import io.weir.core.internal.totals.AgentTotals;
 import io.weir.core.internal.totals.Aggregation;
 import io.weir.core.internal.totals.PeerTotals;
 import io.weir.core.internal.totals.Records;
+import io.weir.core.internal.totals.Stripe;
 import io.weir.core.internal.totals.VarHandles;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
@@ -23,17 +24,13 @@ import org.jspecify.annotations.Nullable;
  * more than it costs the producer to add the peer's share to a row of its own.
  */
 @SuppressWarnings({"MultiVariableDeclaration", "unused"})
-public final class Lane {
+public final class Lane extends Stripe {
   private static final VarHandle TAIL = VarHandles.field(MethodHandles.lookup(), "tail");
   private static final VarHandle HEAD = VarHandles.field(MethodHandles.lookup(), "head");
-  private static final VarHandle CLAIMED = VarHandles.field(MethodHandles.lookup(), "claimed");
   private static final VarHandle OWNER = VarHandles.field(MethodHandles.lookup(), "owner");
   private static final VarHandle CONSUMING = VarHandles.field(MethodHandles.lookup(), "consuming");
 
   private static final long PAUSE_NANOS = 10_000;
-
-  // The JVM keeps longs in this order, so the unused ones keep two lanes off one cache line.
-  private long a0, a1, a2, a3, a4, a5, a6, a7;
 
   // Positions count words: the next record's, the one at which the lane was full when the producer
   // last looked, and the oldest unread record's.
@@ -41,8 +38,7 @@ public final class Lane {
   private long limit;
   private long head;
 
-  // Each is 1 while a thread has claimed the lane for one record, or is its consumer.
-  private long claimed;
+  // It is 1 while a thread is the consumer.
   private long consuming;
 
   private long b0, b1, b2, b3, b4, b5, b6, b7;
@@ -67,19 +63,14 @@ public final class Lane {
   /** Producer only. Takes one of the {@link Records}. */
   public void put(int kind, long value, long postNanos, long nanos, @Nullable PeerTotals peer) {
     if (peer != null) {
-      peer.add(writer, kind, value, nanos);
+      peer.add(writer, kind, value, postNanos, nanos);
     }
     long position = tail;
     if (position == limit && !makeRoom()) {
       overflow.add(kind, value, postNanos, nanos);
       return;
     }
-    long[] words = this.words;
-    int at = (int) position & (words.length - 1);
-    words[at + Records.KIND] = kind;
-    words[at + Records.VALUE] = value;
-    words[at + Records.POST_NANOS] = postNanos;
-    words[at + Records.NANOS] = nanos;
+    Records.write(words, (int) position & (words.length - 1), kind, value, postNanos, nanos);
     // Release pairs with the acquire in published: a slot is visible before its position.
     TAIL.setRelease(this, position + Records.WORDS);
     if (position + Records.WORDS == limit) {
@@ -97,8 +88,8 @@ public final class Lane {
   void drain() {
     long end = published();
     while (consumed() < end && !tryDrain()) {
-      LockSupport.parkNanos(
-          PAUSE_NANOS); // The producer is adding up a batch, or was paused in one.
+      // The producer is adding up a batch, or was paused in one.
+      LockSupport.parkNanos(PAUSE_NANOS);
     }
   }
 
@@ -165,16 +156,6 @@ public final class Lane {
     if (seen != null && !seen.isAlive()) {
       OWNER.compareAndSet(this, seen, (Thread) null); // Pairs with the one in tryOwn.
     }
-  }
-
-  /** Makes the caller the producer of a lane that has no owner, unless another thread is. */
-  boolean tryClaim() {
-    // Pairs with the release in unclaim: we see the last producer's tail, limit and rows.
-    return CLAIMED.compareAndSet(this, 0L, 1L);
-  }
-
-  void unclaim() {
-    CLAIMED.setRelease(this, 0L); // Pairs with the compare-and-set in tryClaim.
   }
 
   AgentTotals queued() {

@@ -3,6 +3,7 @@ package io.weir.core.internal.stream;
 import static io.weir.core.internal.totals.Records.WORDS;
 
 import io.weir.core.internal.totals.Records;
+import io.weir.core.internal.totals.Stripe;
 import io.weir.core.internal.totals.VarHandles;
 import io.weir.spi.Labels;
 import java.lang.invoke.MethodHandles;
@@ -21,25 +22,19 @@ import org.jspecify.annotations.Nullable;
  * them, any pause of that consumer would leave a gap.
  */
 @SuppressWarnings({"MultiVariableDeclaration", "unused"})
-final class CallBatch {
+final class CallBatch extends Stripe {
   private static final VarHandle TAIL = VarHandles.field(MethodHandles.lookup(), "tail");
   private static final VarHandle FORWARDED = VarHandles.field(MethodHandles.lookup(), "forwarded");
-  private static final VarHandle CLAIMED = VarHandles.field(MethodHandles.lookup(), "claimed");
 
   private static final int MAX_RECORDS = 128;
 
-  // The JVM keeps longs in this order, so the unused ones keep two batches off one cache line.
-  private long a0, a1, a2, a3, a4, a5, a6, a7;
-
   private long tail;
   private long forwarded;
-  private long claimed;
-
   private long b0, b1, b2, b3, b4, b5, b6, b7;
 
   private final RecordRing ring;
   private final LongSupplier clock;
-  private final long[] words;
+  private final long[] words; // Each record has its code for a kind.
   private final @Nullable Labels[] links;
   private final @Nullable CallBatch guests;
 
@@ -59,12 +54,8 @@ final class CallBatch {
   /** Producer only. */
   void put(int code, long value, long postNanos, long nanos, @Nullable Labels link) {
     long position = tail;
-    long[] words = this.words;
     int at = (int) position * WORDS & (words.length - 1);
-    words[at + Records.KIND] = code;
-    words[at + Records.VALUE] = value;
-    words[at + Records.POST_NANOS] = postNanos;
-    words[at + Records.NANOS] = nanos;
+    Records.write(words, at, code, value, postNanos, nanos);
     if (ring.needsReference(link)) {
       links[at / WORDS] = link;
     }
@@ -78,22 +69,15 @@ final class CallBatch {
   /** Takes a record from any thread but the producer. */
   void putAsGuest(int code, long value, long postNanos, long nanos, @Nullable Labels link) {
     CallBatch batch = guests;
-    // Pairs with the release below: we see the last guest's tail.
-    if (batch != null && CLAIMED.compareAndSet(batch, 0L, 1L)) {
-      try {
-        batch.put(code, value, postNanos, nanos, link);
-      } finally {
-        CLAIMED.setRelease(batch, 0L); // Pairs with the compare-and-set above.
-      }
+    if (batch == null || !batch.tryClaim()) {
+      forward(); // This thread's earlier records go first.
+      ring.add(code, value, postNanos, nanos, clock.getAsLong(), link);
       return;
     }
-    forward(); // This thread's earlier records go first.
-    long position = ring.begin(code, value, postNanos, nanos, clock.getAsLong());
-    if (position != RecordRing.FULL) {
-      if (ring.needsReference(link)) {
-        ring.references[ring.slot(position)] = link;
-      }
-      ring.publish(position, 1);
+    try {
+      batch.put(code, value, postNanos, nanos, link);
+    } finally {
+      batch.unclaim();
     }
   }
 
@@ -122,12 +106,12 @@ final class CallBatch {
     long now = clock.getAsLong();
     long position = ring.claim(count);
     if (position == RecordRing.FULL) {
-      tryDrop(from, count, isProducer);
+      tryDrop(from, first, count, isProducer);
       return;
     }
     int untilWrap = ring.untilWrap(position, count);
-    copy(first, position, untilWrap, now);
-    copy(first + untilWrap, position + untilWrap, count - untilWrap, now);
+    copy(first, ring.slot(position), untilWrap, now);
+    copy(first + untilWrap, 0, count - untilWrap, now);
     if (!tryAdvance(from, count)) {
       for (int i = 0; i < count; i++) {
         ring.codes[ring.slot(position + i)] = (byte) RecordRing.VOID;
@@ -138,26 +122,23 @@ final class CallBatch {
   }
 
   /** Only the producer can still read records once they are gone, and so count all at once. */
-  private void tryDrop(long from, int count, boolean isProducer) {
-    int at = WORDS * ((int) from & (links.length - 1));
+  private void tryDrop(long from, int first, int count, boolean isProducer) {
     if (!isProducer) {
-      int code = (int) words[at + Records.KIND];
+      int code = (int) words[WORDS * first + Records.KIND];
       ring.miss(code, tryAdvance(from, 1) ? 1 : 0);
     } else if (tryAdvance(from, count)) {
-      ring.miss(words, at, at + WORDS * count);
+      ring.miss(words, WORDS * first, WORDS * (first + count));
     }
   }
 
-  private void copy(int first, long position, int count, long now) {
-    int slot = ring.slot(position);
-    long[] target = ring.words;
-    System.arraycopy(words, WORDS * first, target, WORDS * slot, WORDS * count);
-    for (int each = slot; each < slot + count; each++) {
-      ring.codes[each] = (byte) target[WORDS * each + Records.KIND];
-      target[WORDS * each + RecordRing.END] = now;
+  private void copy(int from, int to, int count, long now) {
+    System.arraycopy(words, WORDS * from, ring.words, WORDS * to, WORDS * count);
+    for (int slot = to; slot < to + count; slot++) {
+      ring.codes[slot] = (byte) ring.words[WORDS * slot + Records.KIND];
+      ring.words[WORDS * slot + RecordRing.END] = now;
     }
     if (ring.needsReference(null)) {
-      System.arraycopy(links, first, ring.references, slot, count);
+      System.arraycopy(links, from, ring.references, to, count);
     }
   }
 

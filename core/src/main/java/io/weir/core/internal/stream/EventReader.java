@@ -5,106 +5,90 @@ import io.weir.spi.EventCursor;
 import io.weir.spi.EventType;
 import io.weir.spi.Exporter;
 import io.weir.spi.Labels;
-import java.util.Objects;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
-/**
- * Shows the stream of a Java agent to one exporter as NIXL's events. One thread at a time reads.
- */
-public final class EventReader {
-  private final CallStream calls;
+/** Shows the stream of a Java agent as NIXL's events. */
+public final class EventReader extends StreamReader implements EventCursor {
+  private final EventType[][] eventsByCode;
   private final RingCursor cursor;
-  private final EventCursor view = new View();
-
-  private long reported;
   private long missed;
 
+  private EventReader(CallStream stream, RingCursor cursor, EventType[][] eventsByCode) {
+    super(stream, List.of(cursor));
+    this.cursor = cursor;
+    this.eventsByCode = eventsByCode;
+  }
+
   /** Opens one that is given every record from now on. */
-  public EventReader(CallStream calls) {
-    this.calls = calls;
+  public static EventReader open(CallStream stream) {
+    var eventsByCode = new EventType[RecordRing.CODES][];
     byte[] weights = new byte[RecordRing.CODES];
-    for (int code = 0; code < RecordRing.VOID; code++) {
-      weights[code] = (byte) (Records.isTransfer(kind(code)) ? transferEvents(code).length : 1);
-    }
-    this.cursor = calls.open(weights);
-  }
-
-  private static int kind(int code) {
-    return code & CallStream.KIND_MASK;
-  }
-
-  private EventType[] transferEvents(int code) {
-    return calls.filter.transferEvents(
-        Records.directionOf(code), (code & CallStream.UNPOSTED) == 0);
-  }
-
-  /** Any thread. Returns how many events the exporter has not received. */
-  public long skipped() {
-    return cursor.missed();
-  }
-
-  /** Returns whether there is anything to {@link #deliver}. */
-  public boolean look() {
-    cursor.aim();
-    return cursor.isBehind() || skipped() > reported;
-  }
-
-  /** Hands over all that the last look found. A batch whose call throws is not offered again. */
-  public void deliver(Exporter exporter) throws Exception {
-    do {
-      cursor.take();
-      missed = skipped() - reported;
-      reported += missed;
-      try {
-        exporter.events(view);
-      } finally {
-        cursor.skipBatch();
+    for (int code = 0; code < RecordRing.CODES; code++) {
+      int kind = code & CallStream.KIND_MASK;
+      boolean posted = (code & CallStream.UNPOSTED) == 0;
+      if (kind < Records.KINDS) {
+        eventsByCode[code] =
+            Records.eventsOf(kind, stream.enabled).stream()
+                .filter(event -> posted || event != EventType.XFER_POST_TIME)
+                .toArray(EventType[]::new);
+        weights[code] = (byte) eventsByCode[code].length;
       }
-    } while (cursor.isBehind());
+    }
+    return new EventReader(stream, stream.openCalls(weights), eventsByCode);
   }
 
-  /** Any thread. */
-  public void close() {
-    calls.close(cursor);
+  @Override
+  public @Nullable Batch take(boolean flushing) {
+    boolean hasRecords = cursor.isBehind();
+    if (hasRecords) {
+      cursor.take();
+    }
+    missed = newlySkipped();
+    return hasRecords || missed > 0 ? this::giveTo : null;
   }
 
-  private final class View implements EventCursor {
-    @Override
-    public boolean next() {
-      return cursor.next();
+  private void giveTo(Exporter exporter) throws Exception {
+    try {
+      exporter.events(this);
+    } finally {
+      cursor.skipBatch();
     }
+  }
 
-    @Override
-    public int size() {
-      return cursor.weight();
-    }
+  @Override
+  public boolean next() {
+    return cursor.next();
+  }
 
-    @Override
-    public EventType type(int index) {
-      Objects.checkIndex(index, size());
-      int kind = kind(cursor.code());
-      return Records.isTransfer(kind)
-          ? transferEvents(cursor.code())[index]
-          : Records.eventOf(kind);
-    }
+  @Override
+  public int size() {
+    return cursor.weight();
+  }
 
-    @Override
-    public long value(int index) {
-      return switch (type(index)) {
-        case XFER_POST_TIME -> Records.micros(cursor.word(Records.POST_NANOS));
-        case XFER_TIME -> Records.micros(cursor.word(Records.NANOS));
-        case TX_REQUESTS, RX_REQUESTS -> 1;
-        default -> Records.isFailure(kind(cursor.code())) ? 1 : cursor.word(Records.VALUE);
-      };
-    }
+  @Override
+  public EventType type(int index) {
+    return eventsByCode[cursor.code()][index];
+  }
 
-    @Override
-    public Labels peer() {
-      return cursor.reference(0) instanceof Labels link ? link : Labels.EMPTY;
-    }
+  @Override
+  public long value(int index) {
+    boolean isFailure = Records.isFailure(cursor.code() & CallStream.KIND_MASK);
+    return switch (type(index)) {
+      case XFER_POST_TIME -> Records.micros(cursor.word(Records.POST_NANOS));
+      case XFER_TIME -> Records.micros(cursor.word(Records.NANOS));
+      case TX_REQUESTS, RX_REQUESTS -> 1;
+      default -> isFailure ? 1 : cursor.word(Records.VALUE);
+    };
+  }
 
-    @Override
-    public long missed() {
-      return missed;
-    }
+  @Override
+  public Labels peer() {
+    return cursor.reference(CallStream.SUBJECT) instanceof Labels link ? link : Labels.EMPTY;
+  }
+
+  @Override
+  public long missed() {
+    return missed;
   }
 }

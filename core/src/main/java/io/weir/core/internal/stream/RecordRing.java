@@ -1,7 +1,6 @@
 package io.weir.core.internal.stream;
 
 import io.weir.core.internal.totals.Records;
-import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.util.Arrays;
 import java.util.concurrent.atomic.AtomicLong;
@@ -38,10 +37,8 @@ final class RecordRing {
   /** The code of a slot that was claimed and then not needed. */
   static final int VOID = CODES - 1;
 
-  static final int UNPUBLISHED = -1;
   static final long FULL = -1;
 
-  private static final VarHandle STAMP = MethodHandles.arrayElementVarHandle(int[].class);
   private static final long PAUSE_NANOS = 10_000;
 
   final int capacity;
@@ -106,27 +103,35 @@ final class RecordRing {
   }
 
   /**
-   * Claims one slot and fills all but its references, or else counts the record and returns {@link
-   * #FULL}.
+   * Claims a slot and fills it up to its first reference, or else counts the record and returns
+   * {@link #FULL}.
    */
-  long begin(int code, long value, long postNanos, long nanos, long end) {
+  long begin(int code, long value, long postNanos, long nanos, long end, @Nullable Object subject) {
     long position = claim(1);
     if (position == FULL) {
       miss(code, 1);
     } else {
-      codes[slot(position)] = (byte) code;
-      int at = Records.WORDS * slot(position);
-      words[at + Records.VALUE] = value;
-      words[at + Records.POST_NANOS] = postNanos;
-      words[at + Records.NANOS] = nanos;
-      words[at + END] = end;
+      int slot = slot(position);
+      codes[slot] = (byte) code;
+      Records.write(words, Records.WORDS * slot, end, value, postNanos, nanos);
+      if (needsReference(subject)) {
+        references[referencesPerSlot * slot] = subject;
+      }
     }
     return position;
   }
 
+  /** Adds a record that has one reference at most. */
+  void add(int code, long value, long postNanos, long nanos, long end, @Nullable Object subject) {
+    long position = begin(code, value, postNanos, nanos, end, subject);
+    if (position != FULL) {
+      publish(position, 1);
+    }
+  }
+
   /** Publishes slots that do not wrap. */
   void publish(long position, int count) {
-    VarHandle.releaseFence(); // Pairs with the acquires in awaitCode and weigh.
+    VarHandle.releaseFence(); // Pairs with the fence in isPublished.
     Arrays.fill(stamps, slot(position), slot(position) + count, lap(position) + 1);
   }
 
@@ -134,22 +139,8 @@ final class RecordRing {
     return (int) (position >>> Integer.numberOfTrailingZeros(capacity));
   }
 
-  /** Returns the code of a record, or of one that has taken its slot. A flush must wait for it. */
-  int awaitCode(long position) {
-    int slot = slot(position);
-    // Acquire pairs with the fence in publish.
-    while ((int) STAMP.getAcquire(stamps, slot) - lap(position) <= 0) {
-      LockSupport.parkNanos(PAUSE_NANOS);
-    }
-    return Byte.toUnsignedInt(codes[slot]);
-  }
-
-  /**
-   * Returns the weight of records that do not wrap, or {@link #UNPUBLISHED} if any is. A producer
-   * does this for every record while a reader lags, so the loops are plain ones that the JIT
-   * unrolls.
-   */
-  long weigh(long position, int count, byte[] weights) {
+  /** Returns whether records that do not wrap are all published, or later ones in their slots. */
+  boolean isPublished(long position, int count) {
     int from = slot(position);
     int published = lap(position) + 1;
     int lags = 0;
@@ -157,11 +148,19 @@ final class RecordRing {
       lags |= stamps[slot] - published;
     }
     VarHandle.acquireFence(); // Pairs with the fence in publish.
-    int weight = 0;
-    for (int slot = from; slot < from + count; slot++) {
-      weight += weights[Byte.toUnsignedInt(codes[slot])];
+    return lags >= 0;
+  }
+
+  /** Waits for the writers of the records between two positions, as a flush must. */
+  void awaitPublished(long from, long to) {
+    for (long position = from; position < to; ) {
+      int count = untilWrap(position, to - position);
+      if (isPublished(position, count)) {
+        position += count;
+      } else {
+        LockSupport.parkNanos(PAUSE_NANOS);
+      }
     }
-    return lags < 0 ? UNPUBLISHED : weight;
   }
 
   /** Returns how many of some slots come before the ring wraps. */
@@ -172,7 +171,7 @@ final class RecordRing {
   /** Counts, for every cursor, records that never came into the ring. */
   void miss(int code, long records) {
     for (RingCursor cursor : cursors) {
-      cursor.miss(cursor.weightOf(code) * Math.min(records, RingCursor.MOST_MISSED));
+      cursor.miss(cursor.weights[code] * Math.min(records, RingCursor.MOST_MISSED));
     }
   }
 
@@ -181,7 +180,7 @@ final class RecordRing {
     for (RingCursor cursor : cursors) {
       long weight = 0;
       for (int at = from; at < to; at += Records.WORDS) {
-        weight += cursor.weightOf((int) lost[at + Records.KIND]);
+        weight += cursor.weights[(int) lost[at + Records.KIND]];
       }
       cursor.miss(weight);
     }
@@ -197,9 +196,7 @@ final class RecordRing {
     cursors = Stream.concat(Stream.of(cursors), Stream.of(cursor)).toArray(RingCursor[]::new);
     long start = cursor.startAtTail();
     // Only the older cursors guard the slots that are being filled, and they could close next.
-    for (long position = Math.max(0, start - capacity); position < start; position++) {
-      awaitCode(position);
-    }
+    awaitPublished(Math.max(0, start - capacity), start);
     return cursor;
   }
 

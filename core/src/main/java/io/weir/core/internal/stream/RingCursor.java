@@ -20,13 +20,14 @@ final class RingCursor {
   // A damaged file can claim any loss, and several of these counts are added up.
   static final long MOST_MISSED = Long.MAX_VALUE / 16;
 
-  private final RecordRing ring;
-  private final byte[] weights;
+  final RecordRing ring;
+  final byte[] weights;
+
   private final AtomicLong head = new AtomicLong(AWAY);
   private final AtomicLong missed = new AtomicLong();
 
   // The reader's copy of a batch, and its place in that.
-  private final int[] codes;
+  private final byte[] codes;
   private final long[] words;
   private final @Nullable Object[] references;
   private int current;
@@ -37,10 +38,9 @@ final class RingCursor {
   RingCursor(RecordRing ring, byte[] weights) {
     this.ring = ring;
     this.weights = weights;
-    int batch = Math.min(ring.capacity, MAX_BATCH);
-    this.codes = new int[batch];
-    this.words = new long[WORDS * batch];
-    this.references = new Object[ring.referencesPerSlot * batch];
+    this.codes = new byte[Math.min(ring.capacity, MAX_BATCH)];
+    this.words = new long[WORDS * codes.length];
+    this.references = new Object[ring.referencesPerSlot * codes.length];
   }
 
   /** Returns where it starts. While it was away, writers may have passed the tail that it read. */
@@ -57,18 +57,18 @@ final class RingCursor {
     head.set(AWAY); // Pairs with the swap in take, which then trusts none of its copy.
   }
 
-  void close() {
-    ring.close(this);
-  }
-
   /** Any thread. Counts what is unread before a position as missed, unless some is unpublished. */
   boolean evictBefore(long limit) {
     // The read pairs with the swap in take: a record is copied before its slot is reused.
     for (long from = head.get(); from < limit; from = head.get()) {
       int count = ring.untilWrap(from, limit - from);
-      long weight = ring.weigh(from, count, weights);
-      if (weight == RecordRing.UNPUBLISHED) {
+      if (!ring.isPublished(from, count)) {
         return false;
+      }
+      // A producer does this for every record while a reader lags, so the JIT must unroll it.
+      int weight = 0;
+      for (int slot = ring.slot(from), end = slot + count; slot < end; slot++) {
+        weight += weights[Byte.toUnsignedInt(ring.codes[slot])];
       }
       if (head.compareAndSet(from, from + count)) {
         missed.addAndGet(weight);
@@ -80,10 +80,6 @@ final class RingCursor {
   /** Any thread. */
   void miss(long weight) {
     missed.accumulateAndGet(weight, (a, b) -> Math.min(a + b, MOST_MISSED));
-  }
-
-  int weightOf(int code) {
-    return weights[code];
   }
 
   /** Any thread. Returns the weight of all that it has missed. */
@@ -111,18 +107,13 @@ final class RingCursor {
   /** Copies the oldest unread records, for {@link #next} to go through. */
   void take() {
     long from = head.get();
-    count = (int) Math.max(0, Math.min(ring.tail() - from, codes.length));
+    count = ring.untilWrap(from, Math.max(0, Math.min(ring.tail() - from, codes.length)));
+    ring.awaitPublished(from, from + count);
+    int slot = ring.slot(from);
     int each = ring.referencesPerSlot;
-    for (int i = 0; i < count; i++) {
-      int slot = ring.slot(from + i);
-      codes[i] = ring.awaitCode(from + i);
-      for (int word = 0; word < WORDS; word++) {
-        words[WORDS * i + word] = ring.words[WORDS * slot + word];
-      }
-      for (int reference = 0; reference < each; reference++) {
-        references[each * i + reference] = ring.references[each * slot + reference];
-      }
-    }
+    System.arraycopy(ring.codes, slot, codes, 0, count);
+    System.arraycopy(ring.words, WORDS * slot, words, 0, WORDS * count);
+    System.arraycopy(ring.references, each * slot, references, 0, each * count);
     // Pairs with the compare-and-set in evictBefore. What was evicted meanwhile may be torn, and
     // is already counted. To start again instead could starve a reader behind a busy writer.
     long evicted = head.getAndAccumulate(from + count, Math::max) - from;
@@ -150,18 +141,20 @@ final class RingCursor {
   }
 
   int weight() {
-    return weightOf(code());
+    return weights[code()];
   }
 
   int code() {
-    return codes[current];
+    return Byte.toUnsignedInt(codes[current]);
   }
 
   long word(int index) {
     return words[WORDS * current + index];
   }
 
+  /** Returns null for one that this ring's slots do not have. */
   @Nullable Object reference(int index) {
-    return references[ring.referencesPerSlot * current + index];
+    int each = ring.referencesPerSlot;
+    return index < each ? references[each * current + index] : null;
   }
 }

@@ -174,7 +174,7 @@ public final class AgentTotals implements Figures.EventTotals {
       // These bytes are kept apart, because the sum of the sizes must not hold them.
       row.add(EXCHANGED_BYTES + direction, value);
       row.setLast(LASTS + bytesId(direction), value);
-    } else {
+    } else if (!Records.isAnswer(kind, postNanos)) {
       add(Records.eventOf(kind), Records.isFailure(kind) ? 1 : value);
     }
     row.count(OTHER_RECORDS);
@@ -240,7 +240,7 @@ public final class AgentTotals implements Figures.EventTotals {
     int id = event.id();
     boolean isBytes = id == TX_BYTES || id == RX_BYTES;
     long exchanged = isBytes ? row.sum(EXCHANGED_BYTES + (id == TX_BYTES ? 0 : 1)) : 0;
-    return TotalsRow.saturatedSum(row.sum(SUMS + id), exchanged);
+    return Records.saturatedSum(row.sum(SUMS + id), exchanged);
   }
 
   @Override

@@ -17,8 +17,7 @@ public final class Aggregation {
 
   private record Bounded(List<Double> bounds, HistogramCells cells) {}
 
-  // Agents nearly always have the same bounds, so they can share one table in the processor's
-  // cache.
+  // Agents nearly always have the same bounds, and so can share one table of cells.
   private static volatile @Nullable Bounded latest;
 
   final HistogramCells times;

@@ -8,6 +8,7 @@ import io.weir.spi.Metrics;
 import io.weir.spi.Point;
 import io.weir.spi.Problems;
 import io.weir.spi.Snapshot;
+import io.weir.spi.Unit;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.util.HashMap;
@@ -37,8 +38,8 @@ public final class OperationTotals {
     private final AtomicLongArray answers = new AtomicLongArray(CAUSES.length);
     private final StripedHistogram times;
 
-    private OperationSeries(HistogramCells cells) {
-      times = new StripedHistogram(cells);
+    private OperationSeries(Aggregation aggregation) {
+      times = new StripedHistogram(aggregation, Unit.MICROSECONDS);
     }
 
     public void done(long nanos) {
@@ -71,12 +72,12 @@ public final class OperationTotals {
   // It is replaced whole, by a compare-and-set that pairs with its volatile reads.
   private volatile Map<Key, OperationSeries> table = Map.of();
 
-  private final HistogramCells cells;
+  private final Aggregation aggregation;
   private final int limit;
 
   /** There are at most {@code limit} operations, and one more on each side for the rest. */
   public OperationTotals(Aggregation aggregation, int limit) {
-    this.cells = aggregation.times;
+    this.aggregation = aggregation;
     this.limit = limit;
   }
 
@@ -94,7 +95,7 @@ public final class OperationTotals {
         return series;
       }
       Map<Key, OperationSeries> more = new HashMap<>(seen);
-      more.put(key, new OperationSeries(cells));
+      more.put(key, new OperationSeries(aggregation));
       TABLE.compareAndSet(this, seen, more);
     }
   }

@@ -12,35 +12,32 @@ import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The totals of one peer: a {@link TotalsRow} for each lane whose producer has met it. Producers
- * that shared atomic words would take three times as long just when they are busiest.
+ * The totals of one peer. Each lane whose producer has met it has a {@link TotalsRow} of completed
+ * transfers, and once one has not completed, another of those. Producers that shared atomic words
+ * would take three times as long just when they are busiest.
  */
 public final class PeerTotals {
   private static final VarHandle ROWS = VarHandles.field(MethodHandles.lookup(), "rows");
-  private static final VarHandle OUTCOMES_ROW =
-      VarHandles.field(MethodHandles.lookup(), "outcomes");
 
-  // The words of a row. The two directions take turns, cell by cell.
-  private static final int FAILURES = TotalsRow.START;
-  private static final int FAILED_BYTES = FAILURES + Cause.values().length;
-  private static final int BYTES = FAILED_BYTES + 1;
+  // A writer's two rows.
+  private static final int COMPLETED = 0;
+  private static final int INCOMPLETE = 1;
+
+  // The words of the first. The two directions take turns, cell by cell.
+  private static final int BYTES = TotalsRow.START;
   private static final int MICROS = BYTES + 2;
   private static final int CELLS = MICROS + 2;
 
-  // The words of the row of outcomes: bytes by fault, and then counts by cause and fault.
-  private static final int FAULTS = Fault.values().length;
-  private static final int OUTCOME_BYTES = TotalsRow.START;
-  private static final int OUTCOMES = OUTCOME_BYTES + FAULTS;
-  private static final int OUTCOME_WORDS = OUTCOMES + FAULTS * Cause.values().length;
-  private static final TotalsRow NO_OUTCOMES = TotalsRow.shared(OUTCOME_WORDS);
+  // The words of the second. Its counts go by cause and then by fault, which may be unstated.
+  private static final int FAILED_BYTES = BYTES;
+  private static final int ANSWERED_BYTES = BYTES + 1;
+  private static final int FAULTS = 1 + Fault.values().length;
+  private static final int INCOMPLETE_WORDS = CELLS + FAULTS * Cause.values().length;
 
   private final HistogramCells times;
   private final Labels identity;
 
-  // Few transfers end so, which makes one row enough for all threads. The first makes it.
-  private volatile TotalsRow outcomes = NO_OUTCOMES;
-
-  // By writer, and replaced whole.
+  // Two for each writer, and replaced whole.
   private volatile @Nullable TotalsRow[] rows = {};
 
   PeerTotals(HistogramCells times, Labels identity) {
@@ -53,67 +50,59 @@ public final class PeerTotals {
     return identity;
   }
 
-  /** Adds a transfer, an exchange or a failure. Only the shared writer may be several threads. */
-  public void add(int writer, int kind, long bytes, long nanos) {
-    TotalsRow row = rowOf(writer);
+  /** Adds any record but one of NIXL's events. Only the shared writer may be several threads. */
+  public void add(int writer, int kind, long bytes, long postNanos, long nanos) {
     int direction = Records.directionOf(kind);
     if (Records.isTransfer(kind)) {
+      TotalsRow row = rowOf(writer, COMPLETED);
       long micros = Records.micros(nanos);
       row.count(CELLS + 2 * times.of(micros) + direction);
       row.add(MICROS + direction, micros);
       row.add(BYTES + direction, bytes);
     } else if (Records.isExchange(kind)) {
-      row.add(BYTES + direction, bytes);
+      rowOf(writer, COMPLETED).add(BYTES + direction, bytes);
     } else {
-      row.count(FAILURES + Records.causeOf(kind).ordinal());
-      row.add(FAILED_BYTES, bytes);
+      TotalsRow row = rowOf(writer, INCOMPLETE);
+      row.count(wordOf(Records.causeOf(kind), (int) postNanos));
+      row.add(Records.isAnswer(kind, postNanos) ? ANSWERED_BYTES : FAILED_BYTES, bytes);
     }
   }
 
-  /** Adds a transfer that did not complete, and whose fault is known. Any thread may. */
-  public void addOutcome(Cause cause, Fault fault, long bytes) {
-    if (outcomes == NO_OUTCOMES) {
-      // Pairs with the volatile reads of outcomes.
-      OUTCOMES_ROW.compareAndSet(this, NO_OUTCOMES, TotalsRow.shared(OUTCOME_WORDS));
-    }
-    outcomes.count(wordOf(cause, fault));
-    outcomes.add(OUTCOME_BYTES + fault.ordinal(), bytes);
-  }
-
-  private static int wordOf(Cause cause, Fault fault) {
-    return OUTCOMES + FAULTS * cause.ordinal() + fault.ordinal();
+  private static int wordOf(Cause cause, int fault) {
+    return CELLS + FAULTS * cause.ordinal() + fault;
   }
 
   /** Returns the bytes of all that has ended, in any way. */
   public long endedBytes() {
-    long bytes = outcomes.sum(OUTCOME_BYTES, OUTCOMES);
+    long bytes = 0;
     for (TotalsRow row : rows) {
       if (row != null) {
-        bytes = TotalsRow.saturatedSum(bytes, row.sum(FAILED_BYTES, MICROS));
+        bytes = Records.saturatedSum(bytes, row.sum(BYTES, MICROS));
       }
     }
     return bytes;
   }
 
-  private TotalsRow rowOf(int writer) {
+  private TotalsRow rowOf(int writer, int which) {
     @Nullable TotalsRow[] rows = this.rows;
-    TotalsRow row = writer < rows.length ? rows[writer] : null;
-    return row != null ? row : install(writer);
+    int index = 2 * writer + which;
+    TotalsRow row = index < rows.length ? rows[index] : null;
+    return row != null ? row : install(writer, index);
   }
 
-  private TotalsRow install(int writer) {
+  private TotalsRow install(int writer, int index) {
     TotalsRow fresh =
         writer == Aggregation.SHARED_WRITER
             ? TotalsRow.shared(CELLS + 2 * times.count())
             : TotalsRow.owned(CELLS);
     while (true) {
       @Nullable TotalsRow[] seen = rows;
-      @Nullable TotalsRow[] next = Arrays.copyOf(seen, Math.max(seen.length, writer + 1));
-      TotalsRow installed = next[writer];
+      @Nullable TotalsRow[] next = Arrays.copyOf(seen, Math.max(seen.length, index + 1));
+      TotalsRow installed = next[index];
       if (installed != null) {
         return installed;
       }
-      next[writer] = fresh;
+      next[index] = fresh;
       // Pairs with the volatile reads of rows: a row is made before it is seen.
       if (ROWS.compareAndSet(this, seen, next)) {
         return fresh;
@@ -121,14 +110,21 @@ public final class PeerTotals {
     }
   }
 
-  /** Returns what has ended with the peer. */
-  public Figures.Builder figures(long startEpochNanos) {
-    TotalsRow sum = TotalsRow.owned(CELLS);
-    for (TotalsRow row : rows) {
+  private TotalsRow sumOf(int which, int length) {
+    TotalsRow sum = TotalsRow.owned(length);
+    @Nullable TotalsRow[] rows = this.rows;
+    for (int index = which; index < rows.length; index += 2) {
+      TotalsRow row = rows[index];
       if (row != null) {
         sum.addAll(row);
       }
     }
+    return sum;
+  }
+
+  /** Returns what has ended with the peer. */
+  public Figures.Builder figures(long startEpochNanos) {
+    TotalsRow sum = sumOf(COMPLETED, CELLS);
     Figures.Builder figures = Figures.builder(startEpochNanos);
     for (Direction direction : Direction.values()) {
       int way = direction.ordinal();
@@ -136,23 +132,19 @@ public final class PeerTotals {
       figures.addCompleted(
           direction, sum.sum(BYTES + way), times.gather(cells, sum.sum(MICROS + way)));
     }
-    // Each outcome is read once, so that the failures and their faults always agree.
-    TotalsRow known = TotalsRow.owned(OUTCOME_WORDS);
-    known.addAll(outcomes);
+    TotalsRow rest = sumOf(INCOMPLETE, INCOMPLETE_WORDS);
     for (Fault fault : Fault.values()) {
-      boolean fails = fault != Fault.NONE;
-      sum.add(FAILED_BYTES, fails ? known.sum(OUTCOME_BYTES + fault.ordinal()) : 0);
       for (Cause cause : Cause.values()) {
-        long count = known.sum(wordOf(cause, fault));
+        long count = rest.sum(wordOf(cause, Records.fault(fault)));
         if (count > 0) {
-          sum.add(FAILURES + cause.ordinal(), fails ? count : 0);
           figures.add(
               Metrics.PEER_OUTCOMES, fault.labels().with(Labels.CAUSE, cause.label()), count);
         }
       }
     }
+    // Answers come last among the faults, and are no failures.
     return figures
-        .addFailures(cause -> sum.sum(FAILURES + cause.ordinal()))
-        .add(Metrics.PEER_FAILED_BYTES, sum.sum(FAILED_BYTES));
+        .addFailures(cause -> rest.sum(wordOf(cause, 0), wordOf(cause, Records.fault(Fault.NONE))))
+        .add(Metrics.PEER_FAILED_BYTES, rest.sum(FAILED_BYTES));
   }
 }

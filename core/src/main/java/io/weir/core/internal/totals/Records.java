@@ -3,9 +3,11 @@ package io.weir.core.internal.totals;
 import io.weir.spi.Cause;
 import io.weir.spi.Direction;
 import io.weir.spi.EventType;
-import java.util.Collections;
+import io.weir.spi.Fault;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The layout of a record, which is one recording call in four words.
@@ -15,7 +17,7 @@ import java.util.Set;
  *   a completed transfer, by direction        bytes         or NOT_POSTED    total ns
  *   the other way of an exchange, likewise    bytes         0                0
  *   one of NIXL's events                      its value     0                0
- *   a failure, by cause                       bytes moved   0                total ns, or 0
+ *   an incomplete transfer, by cause          bytes moved   its fault, or 0  total ns, or 0
  * </pre>
  */
 public final class Records {
@@ -35,7 +37,19 @@ public final class Records {
   private static final int EVENTS = 4;
   private static final int FAILURES = EVENTS + EventType.COUNT;
 
+  /** The number of kinds. */
+  public static final int KINDS = FAILURES + CAUSES.length;
+
   private Records() {}
+
+  /** Fills the four words from this offset. */
+  public static void write(
+      long[] words, int at, long kind, long value, long postNanos, long nanos) {
+    words[at + KIND] = kind;
+    words[at + VALUE] = value;
+    words[at + POST_NANOS] = postNanos;
+    words[at + NANOS] = nanos;
+  }
 
   public static int transfer(Direction direction) {
     return direction.ordinal();
@@ -52,6 +66,16 @@ public final class Records {
 
   public static int failure(Cause cause) {
     return FAILURES + cause.ordinal();
+  }
+
+  /** Returns the third word of an incomplete transfer, whose fault is null if it was not stated. */
+  public static int fault(@Nullable Fault fault) {
+    return fault == null ? 0 : 1 + fault.ordinal();
+  }
+
+  /** An answer is an incomplete transfer that is nobody's fault, and is none of NIXL's events. */
+  public static boolean isAnswer(int kind, long postNanos) {
+    return isFailure(kind) && postNanos == fault(Fault.NONE);
   }
 
   public static boolean isTransfer(int kind) {
@@ -76,23 +100,28 @@ public final class Records {
   }
 
   /** Returns the one event of a record that is no transfer. */
-  public static EventType eventOf(int kind) {
+  static EventType eventOf(int kind) {
     if (isExchange(kind)) {
       return directionOf(kind) == 0 ? EventType.TX_BYTES : EventType.RX_BYTES;
     }
     return isFailure(kind) ? causeOf(kind).status().event() : EventType.ofId(kind - EVENTS);
   }
 
+  /** Returns those of a record's events that are enabled, in NIXL's order. */
+  public static List<EventType> eventsOf(int kind, Set<EventType> enabled) {
+    Direction way = Direction.values()[directionOf(kind)];
+    Stream<EventType> all =
+        isTransfer(kind)
+            ? Stream.of(EventType.XFER_POST_TIME, EventType.XFER_TIME, way.bytes(), way.requests())
+            : Stream.of(eventOf(kind));
+    return all.filter(enabled::contains).toList();
+  }
+
   /** Returns a bit for each kind of record that holds any of these events. */
   public static long kindsWith(Set<EventType> events) {
     long kinds = 0;
-    for (int kind = 0; kind < FAILURES + CAUSES.length; kind++) {
-      Direction way = Direction.values()[directionOf(kind)];
-      List<EventType> held =
-          isTransfer(kind)
-              ? List.of(EventType.XFER_POST_TIME, EventType.XFER_TIME, way.bytes(), way.requests())
-              : List.of(eventOf(kind));
-      kinds |= Collections.disjoint(held, events) ? 0 : 1L << kind;
+    for (int kind = 0; kind < KINDS; kind++) {
+      kinds |= eventsOf(kind, events).isEmpty() ? 0 : 1L << kind;
     }
     return kinds;
   }
@@ -107,7 +136,8 @@ public final class Records {
 
   /** Adds two counts that are not negative, and stops at the largest long. */
   public static long saturatedSum(long a, long b) {
-    return TotalsRow.saturatedSum(a, b);
+    long sum = a + b;
+    return sum < 0 ? Long.MAX_VALUE : sum;
   }
 
   /** As {@link #micros}, but quicker, for a time below 2^32 ns. */

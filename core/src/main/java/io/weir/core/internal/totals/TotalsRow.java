@@ -1,5 +1,7 @@
 package io.weir.core.internal.totals;
 
+import static io.weir.core.internal.totals.Records.saturatedSum;
+
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.util.Arrays;
@@ -97,11 +99,6 @@ final class TotalsRow {
     do {
       seen = load(words, at);
     } while (!WORD.weakCompareAndSetPlain(words, at, seen, saturatedSum(seen, amount)));
-  }
-
-  static long saturatedSum(long a, long b) {
-    long sum = a + b;
-    return sum < 0 ? Long.MAX_VALUE : sum;
   }
 
   private long[] grow(int length) {

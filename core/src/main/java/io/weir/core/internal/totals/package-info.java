@@ -1,4 +1,4 @@
-/** Adds values to the totals of an agent, of its peers and of its declared metrics. */
+/** Adds values to the totals of an agent, of its peers and of its operations. */
 @NullMarked
 package io.weir.core.internal.totals;
 

@@ -26,7 +26,7 @@ class EventFilterTest {
         "agent\\_tx_bytes"
       })
   void matches(String glob) {
-    assertThat(new EventFilter(List.of(glob)).events()).contains(EventType.TX_BYTES);
+    assertThat(EventFilter.events(List.of(glob))).contains(EventType.TX_BYTES);
   }
 
   @ParameterizedTest
@@ -43,12 +43,12 @@ class EventFilterTest {
         "*\\"
       })
   void doesNotMatch(String glob) {
-    assertThat(new EventFilter(List.of(glob)).events()).doesNotContain(EventType.TX_BYTES);
+    assertThat(EventFilter.events(List.of(glob))).doesNotContain(EventType.TX_BYTES);
   }
 
   @Test
   @Timeout(60)
   void manyStarsDoNotTakeExponentialTime() {
-    assertThat(new EventFilter(List.of("*".repeat(80) + "z")).events()).isEmpty();
+    assertThat(EventFilter.events(List.of("*".repeat(80) + "z"))).isEmpty();
   }
 }

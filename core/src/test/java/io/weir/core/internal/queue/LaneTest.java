@@ -24,8 +24,7 @@ class LaneTest {
   private static final int SENT = Records.transfer(Direction.TX);
 
   private final Aggregation aggregation = new Aggregation(List.of(10.0));
-  private final SharedLanes shared = new SharedLanes(2, 2, aggregation);
-  private final Drain drain = new Drain(shared, aggregation);
+  private final Lanes shared = new Lanes(2, 2, 0, aggregation);
 
   @ParameterizedTest
   @CsvSource({
@@ -38,14 +37,14 @@ class LaneTest {
   void ordinaryAndHugeRecordsAreReadWholeAcrossTheWrap(long bytes, long nanos, long postNanos) {
     PeerTotals peer = peer();
     send(0);
-    drain.pass();
+    shared.drain();
 
     for (Direction direction : Direction.values()) {
       shared.put(Records.transfer(direction), bytes, postNanos, nanos, peer);
     }
 
-    Snapshot snapshot = snapshot(drain, peer);
-    assertThat(drain.result().queued()).isEqualTo(3);
+    Snapshot snapshot = snapshot(shared, peer);
+    assertThat(shared.sum().queued()).isEqualTo(3);
     assertThat(snapshot.sum(Metrics.RX_BYTES)).isEqualTo(bytes);
     assertThat(snapshot.sum(Metrics.PEER_BYTES)).isEqualTo(2 * bytes);
     assertThat(snapshot.sum(Metrics.XFER_TIME)).isEqualTo(2 * Records.micros(nanos));
@@ -54,13 +53,12 @@ class LaneTest {
 
   @Test
   void largestBatchOfTheLargestOrdinaryValuesDoesNotWrap() {
-    var lanes = new SharedLanes(1, AgentTotals.MAX_BATCH, aggregation);
+    var lanes = new Lanes(1, AgentTotals.MAX_BATCH, 0, aggregation);
     for (int i = 0; i < 3 * AgentTotals.MAX_BATCH; i++) {
       lanes.put(SENT, (1L << 53) - 1, 0, 0, null);
     }
 
-    assertThat(snapshot(new Drain(lanes, aggregation), peer()).sum(Metrics.TX_BYTES))
-        .isEqualTo(Long.MAX_VALUE);
+    assertThat(snapshot(lanes, peer()).sum(Metrics.TX_BYTES)).isEqualTo(Long.MAX_VALUE);
   }
 
   @Test
@@ -69,24 +67,24 @@ class LaneTest {
       send(1);
     }
 
-    assertThat(shared.lanes().stream().mapToLong(lane -> lane.queued().records()).sum())
+    assertThat(shared.all().stream().mapToLong(lane -> lane.queued().records()).sum())
         .isEqualTo(100);
-    assertThat(drain.result().queued()).isEqualTo(101);
-    assertThat(drain.result().overflowed()).isZero();
+    assertThat(shared.sum().queued()).isEqualTo(101);
+    assertThat(shared.sum().overflowed()).isZero();
   }
 
   @Test
   void fullLaneWhoseConsumerIsPausedOverflowsIntoTheTotalsAndTheGauge() {
-    shared.lanes().forEach(Lane::tryBecomeConsumer);
+    shared.all().forEach(Lane::tryBecomeConsumer);
     for (long bytes : new long[] {1, 10, 100}) {
       send(bytes);
     }
-    shared.lanes().forEach(Lane::resignAsConsumer);
+    shared.all().forEach(Lane::resignAsConsumer);
 
     assertThat(sum(Metrics.TX_BYTES)).isEqualTo(111);
     assertThat(sum(Metrics.TX_LAST_BYTES)).isEqualTo(100);
-    assertThat(drain.result().queued()).isEqualTo(2);
-    assertThat(drain.result().overflowed()).isOne();
+    assertThat(shared.sum().queued()).isEqualTo(2);
+    assertThat(shared.sum().overflowed()).isOne();
 
     send(7);
     assertThat(sum(Metrics.TX_LAST_BYTES)).isEqualTo(7);
@@ -94,7 +92,7 @@ class LaneTest {
 
   @Test
   void laneHasOneOwnerUntilThatEnds() throws InterruptedException {
-    Lane lane = shared.laneOfThread();
+    Lane lane = shared.ofThread();
     var owned = new CompletableFuture<Boolean>();
     var mayEnd = new CompletableFuture<Boolean>();
     var first =
@@ -116,34 +114,33 @@ class LaneTest {
   @Test
   void pausedProducerHidesNothingAndStopsNobody() {
     send(1);
-    drain.pass();
-    Lane home = shared.lanes().stream().filter(lane -> lane.queued().records() > 0).findAny().get();
+    shared.drain();
+    Lane home = shared.all().stream().filter(lane -> lane.queued().records() > 0).findAny().get();
     send(100);
     assertThat(home.tryClaim()).isTrue();
 
     send(10);
 
     assertThat(sum(Metrics.TX_BYTES)).isEqualTo(111);
-    assertThat(drain.result().queued()).isEqualTo(3);
+    assertThat(shared.sum().queued()).isEqualTo(3);
   }
 
   @Test
   void recordThatFindsEveryLaneClaimedCountsAsItWouldHaveInALane() {
-    var roomy = new SharedLanes(1, 4, aggregation);
-    var roomyDrain = new Drain(roomy, aggregation);
+    var roomy = new Lanes(1, 4, 0, aggregation);
     PeerTotals queued = peer();
     PeerTotals contended = peer();
-    shared.lanes().forEach(Lane::tryClaim);
+    shared.all().forEach(Lane::tryClaim);
 
-    for (SharedLanes lanes : List.of(roomy, shared)) {
+    for (Lanes lanes : List.of(roomy, shared)) {
       PeerTotals peer = lanes == roomy ? queued : contended;
       lanes.put(Records.transfer(Direction.RX), 5, 9_000, Long.MAX_VALUE, peer);
       lanes.put(SENT, 300, 2_000, 70_000, peer);
       lanes.put(Records.failure(Cause.TIMEOUT), 7, 0, 0, peer);
     }
 
-    assertThat(drain.result().overflowed()).isEqualTo(3);
-    assertThat(snapshot(drain, contended)).hasToString(snapshot(roomyDrain, queued).toString());
+    assertThat(shared.sum().overflowed()).isEqualTo(3);
+    assertThat(snapshot(shared, contended)).hasToString(snapshot(roomy, queued).toString());
   }
 
   @ParameterizedTest
@@ -168,11 +165,11 @@ class LaneTest {
   }
 
   private long sum(Descriptor family) {
-    return snapshot(drain, aggregation.peer(Labels.EMPTY)).sum(family);
+    return snapshot(shared, aggregation.peer(Labels.EMPTY)).sum(family);
   }
 
-  private static Snapshot snapshot(Drain drain, PeerTotals peer) {
-    Figures figures = drain.result().totals().figures(0).addAll(peer.figures(0).build()).build();
+  private static Snapshot snapshot(Lanes lanes, PeerTotals peer) {
+    Figures figures = lanes.sum().totals().figures(0).addAll(peer.figures(0).build()).build();
     return Snapshot.builder().add(new Agent(Labels.EMPTY, figures)).build();
   }
 }

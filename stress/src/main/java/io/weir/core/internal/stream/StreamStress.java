@@ -39,10 +39,7 @@ public final class StreamStress {
     }
 
     void write(long digit) {
-      long position = ring.begin(CODE, digit, digit, digit, 0);
-      if (position != RecordRing.FULL) {
-        ring.publish(position, 1);
-      }
+      ring.add(CODE, digit, digit, digit, 0, null);
     }
 
     void gather(long digit) {

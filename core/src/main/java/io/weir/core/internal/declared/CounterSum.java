@@ -1,5 +1,6 @@
-package io.weir.core.internal.totals;
+package io.weir.core.internal.declared;
 
+import io.weir.core.internal.totals.Records;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.LongAdder;
 
@@ -14,14 +15,12 @@ public final class CounterSum {
   private final LongAdder small = new LongAdder();
   private final AtomicLong large = new AtomicLong();
 
-  CounterSum() {}
-
   /** Adds an amount that is not negative. */
   public void add(long amount) {
     if (amount < LARGE) {
       small.add(amount);
     } else {
-      large.accumulateAndGet(amount, TotalsRow::saturatedSum);
+      large.accumulateAndGet(amount, Records::saturatedSum);
     }
   }
 
@@ -30,6 +29,6 @@ public final class CounterSum {
     if (sum < 0) {
       large.set(Long.MAX_VALUE);
     }
-    return TotalsRow.saturatedSum(Math.max(0, sum), large.get());
+    return Records.saturatedSum(Math.max(0, sum), large.get());
   }
 }

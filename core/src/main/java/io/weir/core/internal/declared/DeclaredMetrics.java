@@ -1,11 +1,15 @@
-package io.weir.core.internal.totals;
+package io.weir.core.internal.declared;
 
+import io.weir.core.internal.totals.Aggregation;
+import io.weir.core.internal.totals.LabelValues;
+import io.weir.core.internal.totals.StripedHistogram;
 import io.weir.spi.Descriptor;
 import io.weir.spi.Descriptor.Kind;
 import io.weir.spi.Figures;
 import io.weir.spi.Labels;
 import io.weir.spi.Metrics;
 import io.weir.spi.Problems;
+import io.weir.spi.RepeatingThread;
 import io.weir.spi.Text;
 import java.util.Collections;
 import java.util.LinkedHashMap;
@@ -14,39 +18,38 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import java.util.function.DoubleSupplier;
 import java.util.function.Supplier;
-import java.util.stream.DoubleStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The families that an agent's host has declared. No two of them, or one and Weir's, clash. */
 public final class DeclaredMetrics {
-  /** Runs the host's code for a snapshot. */
-  public interface GaugeCaller {
-    /** Returns false if the gauges of this family have not returned in time. */
-    boolean call(Descriptor family, Runnable gauges);
-  }
-
   // They tell agents or buckets apart.
   private static final Set<String> RESERVED_LABELS =
       Set.of(Labels.LE, Labels.AGENT_NAME, Labels.HOSTNAME, Labels.AGENT_INSTANCE, Labels.PID);
 
-  private static final HistogramCells SIZES =
-      HistogramCells.classicAndFine(Aggregation.SIZE_BOUNDS);
-  private static final HistogramCells COUNTS =
-      HistogramCells.classicAndFine(DoubleStream.iterate(1, n -> n * 2).limit(21).boxed().toList());
-
   private final Aggregation aggregation;
   private final int limit;
-  private final Problems problems;
   private final Map<Descriptor, DeclaredFamily> families = new LinkedHashMap<>();
 
+  // Its monitor lets one snapshot at a time call the gauges.
+  private final ExecutorService gaugeThreads =
+      Executors.newCachedThreadPool(DeclaredMetrics::newThread);
+
   /** Each family has at most {@code limit} series, and one for the rest. */
-  public DeclaredMetrics(Aggregation aggregation, int limit, Problems problems) {
+  public DeclaredMetrics(Aggregation aggregation, int limit) {
     this.aggregation = aggregation;
     this.limit = limit;
-    this.problems = problems;
+  }
+
+  private static Thread newThread(Runnable task) {
+    Thread thread = RepeatingThread.daemon("weir-gauges", task);
+    // It would otherwise keep the class loader of whichever plugin first took a snapshot.
+    thread.setContextClassLoader(DeclaredMetrics.class.getClassLoader());
+    return thread;
   }
 
   /** Returns the series of a counter that has these label values. */
@@ -58,7 +61,7 @@ public final class DeclaredMetrics {
   /** Returns the series of a histogram that has these label values. */
   public StripedHistogram histogram(Descriptor descriptor, @Nullable String[] values) {
     DeclaredFamily family = familyOf(Kind.HISTOGRAM, descriptor);
-    Supplier<Object> empty = () -> new StripedHistogram(cells(descriptor));
+    Supplier<Object> empty = () -> new StripedHistogram(aggregation, descriptor.unit());
     return (StripedHistogram) family.bind(labels(descriptor, values), empty);
   }
 
@@ -66,14 +69,6 @@ public final class DeclaredMetrics {
   public Runnable gauge(Descriptor descriptor, DoubleSupplier supplier, @Nullable String[] values) {
     Objects.requireNonNull(supplier, "supplier");
     return familyOf(Kind.GAUGE, descriptor).bindGauge(labels(descriptor, values), supplier);
-  }
-
-  private HistogramCells cells(Descriptor descriptor) {
-    return switch (descriptor.unit()) {
-      case MICROSECONDS -> aggregation.times;
-      case BYTES -> SIZES;
-      case NONE, SECONDS -> COUNTS;
-    };
   }
 
   private synchronized DeclaredFamily familyOf(Kind kind, Descriptor descriptor) {
@@ -132,13 +127,24 @@ public final class DeclaredMetrics {
   }
 
   /** Logs what bindings and snapshots have found. */
-  public void watch() {
+  public void watch(Problems problems) {
     families().forEach(family -> family.watch(problems));
   }
 
   /** Adds the gauges. It calls the host's code, so the caller must hold no lock. */
-  public void appendGaugesTo(Figures.Builder agent, GaugeCaller caller) {
-    families().forEach(family -> family.appendGaugesTo(agent, caller));
+  public void appendGaugesTo(Figures.Builder agent) {
+    synchronized (gaugeThreads) {
+      if (!gaugeThreads.isShutdown()) {
+        families().forEach(family -> family.appendGaugesTo(agent, gaugeThreads));
+      }
+    }
+  }
+
+  /** Calls no gauge from now on. */
+  public void close() {
+    synchronized (gaugeThreads) {
+      gaugeThreads.shutdown();
+    }
   }
 
   /** Adds the counters and histograms. */

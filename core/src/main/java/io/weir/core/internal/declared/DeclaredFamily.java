@@ -1,15 +1,21 @@
-package io.weir.core.internal.totals;
+package io.weir.core.internal.declared;
 
+import io.weir.core.internal.host.Deadline;
+import io.weir.core.internal.totals.StripedHistogram;
 import io.weir.spi.Descriptor;
 import io.weir.spi.Figures;
 import io.weir.spi.Labels;
 import io.weir.spi.Point;
 import io.weir.spi.Problems;
 import io.weir.spi.Snapshot;
+import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Future;
 import java.util.function.DoubleSupplier;
 import java.util.function.Supplier;
 
@@ -20,6 +26,8 @@ final class DeclaredFamily {
 
   /** One binding. It is shown under its own labels, or past the limit under the other ones. */
   private record Gauge(Labels shown, DoubleSupplier supplier, Object binding) {}
+
+  private static final Duration PATIENCE = Duration.ofSeconds(2);
 
   private final long startEpochNanos = Snapshot.now();
   private final Descriptor descriptor;
@@ -32,6 +40,8 @@ final class DeclaredFamily {
   // Guarded by this. A family uses one of the two.
   private final Map<Labels, Series> series = new LinkedHashMap<>();
   private final Map<Labels, Gauge> gauges = new LinkedHashMap<>();
+
+  private Future<?> latestReading = CompletableFuture.completedFuture(null);
 
   DeclaredFamily(Descriptor descriptor, int limit, Labels other) {
     this.descriptor = descriptor;
@@ -97,14 +107,21 @@ final class DeclaredFamily {
     }
   }
 
-  void appendGaugesTo(Figures.Builder agent, DeclaredMetrics.GaugeCaller caller) {
-    List<Gauge> allGauges;
+  /**
+   * Calls the gauges on another thread, so that one which blocks holds up one snapshot and no later
+   * one. It keeps that thread, and none is called again until it returns. One thread at a time.
+   */
+  void appendGaugesTo(Figures.Builder agent, ExecutorService threads) {
+    List<Gauge> bound;
     synchronized (this) {
-      allGauges = List.copyOf(gauges.values());
+      bound = List.copyOf(gauges.values());
+    }
+    if (bound.isEmpty() || !latestReading.isDone()) {
+      return;
     }
     Map<Labels, Double> readings = new LinkedHashMap<>();
-    if (!allGauges.isEmpty()
-        && !caller.call(descriptor, () -> allGauges.forEach(gauge -> read(gauge, readings)))) {
+    latestReading = threads.submit(() -> bound.forEach(gauge -> read(gauge, readings)));
+    if (!Deadline.after(PATIENCE).await(latestReading)) {
       faults.putIfAbsent(
           "blocked",
           "A supplier of the gauge %s blocked, and all its series are left out while one does. Have"
