@@ -55,7 +55,10 @@ public final class FineBuckets {
    * @throws IllegalArgumentException for a negative count, or a value at an index that no long has
    */
   public static FineBuckets of(long zeros, int firstIndex, long[] counts) {
-    int size = (int) Arrays.stream(counts).filter(count -> count != 0).count();
+    int size = 0;
+    for (long count : counts) {
+      size += count == 0 ? 0 : 1;
+    }
     short[] indexes = new short[size];
     long[] kept = new long[size];
     for (int i = 0, position = 0; position < size; i++) {

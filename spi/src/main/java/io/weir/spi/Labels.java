@@ -5,7 +5,6 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.StringJoiner;
 import java.util.function.Predicate;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -54,8 +53,6 @@ public final class Labels {
 
   public static final Labels EMPTY = new Labels(new String[0]);
 
-  private static final Pattern NAME = Pattern.compile("(?!__)[a-zA-Z_]\\w*+");
-
   // Name, value, name, value, ...
   private final String[] pairs;
   private final int hash;
@@ -76,7 +73,7 @@ public final class Labels {
    * @throws IllegalArgumentException if some backend would refuse the name
    */
   public Labels with(String name, String value) {
-    if (!NAME.matcher(name).matches()) {
+    if (!isName(name)) {
       throw new IllegalArgumentException(
           Text.quote(name)
               + " is not a label name; use ASCII letters, digits and underscores,"
@@ -105,6 +102,17 @@ public final class Labels {
       }
     }
     return length == pairs.length ? this : new Labels(Arrays.copyOf(kept, length));
+  }
+
+  /** Each snapshot makes thousands of labels, and a pattern would cost more than all the rest. */
+  private static boolean isName(String name) {
+    for (int i = 0; i < name.length(); i++) {
+      char c = name.charAt(i);
+      if (c > 'z' || !(c == '_' || Character.isLetter(c) || (i > 0 && Character.isDigit(c)))) {
+        return false;
+      }
+    }
+    return !name.isEmpty() && !name.startsWith("__");
   }
 
   private Labels put(String name, String value) {

@@ -67,7 +67,20 @@ public final class TransferChooser {
         .toList();
   }
 
+  /** Each snapshot offers thousands, and one comparison turns away nearly all of them. */
   private static List<Candidate> best(Stream<Candidate> candidates, Comparator<Candidate> order) {
-    return candidates.sorted(order).limit(MAX_PER_STATE).toList();
+    List<Candidate> best = new ArrayList<>();
+    candidates.forEachOrdered(
+        next -> {
+          int place = best.size();
+          while (place > 0 && order.compare(next, best.get(place - 1)) < 0) {
+            place--;
+          }
+          best.add(place, next);
+          if (best.size() > MAX_PER_STATE) {
+            best.remove(MAX_PER_STATE);
+          }
+        });
+    return best;
   }
 }
