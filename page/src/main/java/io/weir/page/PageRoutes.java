@@ -15,7 +15,6 @@ import io.weir.wire.http.Request;
 import io.weir.wire.http.Response;
 import java.io.IOException;
 import java.io.Writer;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -61,7 +60,7 @@ public final class PageRoutes {
   private void writePast(Request request, boolean trusted, Writer out) throws IOException {
     PageData data;
     try {
-      data = readPast(request.parameters("incident"), trusted);
+      data = readPast(request.parameters("incident"), source.showsIds(trusted));
     } catch (IOException e) {
       // An empty list of incidents would pass for an all-clear.
       out.append("{\"problem\":" + Text.quote(Problems.describe(e)) + "}\n").flush();
@@ -71,20 +70,10 @@ public final class PageRoutes {
   }
 
   /** Returns the incident of that id, or with none the list of all. */
-  private PageData readPast(List<String> id, boolean trusted) throws IOException {
-    if (source.histories().isEmpty()) {
-      throw new IOException(
-          "No history is kept here. Add history to the setting exporter, or give its folder to"
-              + " weir top --web.");
-    }
-    // A user's processes share one folder, and the others may have tokens of their own.
-    if (!trusted) {
-      throw new IOException(
-          "The history is shown only on loopback, or where the endpoint has a token.");
-    }
-    History history = History.read(source.histories(), Instant.EPOCH);
+  private PageData readPast(List<String> id, boolean showsIds) throws IOException {
+    History history = source.past();
     Stream<Incident> all =
-        history.incidents().stream().map(it -> source.showsIds() ? it : it.withoutTransferIds());
+        history.incidents().stream().map(it -> showsIds ? it : it.withoutTransferIds());
     if (id.isEmpty()) {
       return new PageData(List.of(), notes(history), List.of(), all.toList());
     }
@@ -93,7 +82,7 @@ public final class PageRoutes {
             .findFirst()
             .orElseThrow(() -> new IOException("The history has no such incident."));
     Optional<Snapshot> snapshot =
-        incident.snapshot().map(it -> source.showsIds() ? it : it.withoutTransferIds());
+        incident.snapshot().map(it -> showsIds ? it : it.withoutTransferIds());
     return new PageData(
         List.of(incident.finding()),
         snapshot.isPresent() ? List.of() : List.of("The history has no snapshot of this incident."),

@@ -1,7 +1,7 @@
 package io.weir.page;
 
-import java.nio.file.Path;
-import java.util.List;
+import io.weir.wire.history.History;
+import java.io.IOException;
 
 /** What a page shows. Any thread may call it. */
 public interface PageSource {
@@ -12,13 +12,9 @@ public interface PageSource {
    */
   PageData now(boolean trusted, boolean isFirst);
 
-  /** Returns the folders of the histories, if there are any. */
-  default List<Path> histories() {
-    return List.of();
-  }
+  /** Returns the past, or throws with words for the user. */
+  History past() throws IOException;
 
-  /** Returns whether a trusted client may see the ids in those. */
-  default boolean showsIds() {
-    return true;
-  }
+  /** Returns whether a trusted client, or any other, may see the ids in that. */
+  boolean showsIds(boolean trusted);
 }

@@ -8,7 +8,8 @@ import java.util.regex.Pattern;
 /** Who may see the ids of transfers, which can be a client's own text. */
 public enum TransferIds {
   /**
-   * Whatever the operator sends them to, and an endpoint's clients on loopback or with its token.
+   * Whatever the operator sends them to, and an endpoint's clients that are local or have its
+   * token.
    */
   TRUSTED,
   /** Any client that the endpoint serves. */
@@ -22,8 +23,8 @@ public enum TransferIds {
           "transfer.ids",
           "trusted, all or none",
           "trusted",
-          "Who sees the ids of transfers: trusted, all or none. A trusted client is on"
-              + " loopback or has the token. With none, no exporter gets them.",
+          "Who sees the ids of transfers: trusted, all or none. A trusted client is"
+              + " local and not forwarded, or has the token. With none, no exporter gets them.",
           TransferIds::parse);
 
   // vLLM's notification is its request's id, a random part that its logs and spans leave out, and a

@@ -9,12 +9,15 @@ import io.weir.page.PageData;
 import io.weir.page.PageData.Reading;
 import io.weir.page.PageSource;
 import io.weir.spi.Snapshot;
+import io.weir.wire.history.History;
+import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
-/** What a watch knows, for the page. Only loopback can ask, so every client is trusted. */
+/** What a watch knows, for the page. Every client has its token, and so is trusted. */
 record WatchedFleet(Watch watch, Thresholds thresholds, List<Path> histories)
     implements PageSource {
   @Override
@@ -30,6 +33,19 @@ record WatchedFleet(Watch watch, Thresholds thresholds, List<Path> histories)
       readings.add(new Reading(state.url(), state.problem(), state.snapshot(), gained));
     }
     return new PageData(EndpointState.findings(states, thresholds), notes, readings, List.of());
+  }
+
+  @Override
+  public History past() throws IOException {
+    if (histories.isEmpty()) {
+      throw new IOException("No history was given. Add its folder to weir top --web.");
+    }
+    return History.read(histories, Instant.EPOCH);
+  }
+
+  @Override
+  public boolean showsIds(boolean trusted) {
+    return true;
   }
 
   /**

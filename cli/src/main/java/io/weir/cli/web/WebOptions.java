@@ -22,6 +22,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.UUID;
 import java.util.concurrent.CountDownLatch;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
@@ -63,7 +64,11 @@ public final class WebOptions {
   /** Serves until the process ends. */
   public void serve(WatchOptions options, Duration interval, Thresholds thresholds)
       throws IOException, InterruptedException {
-    Guard guard = guard();
+    Path file = parsed().matchedOptionValue("--token-file", null);
+    String own = newToken();
+    var guard =
+        new Guard(
+            null, file == null ? () -> own : Guard.tokenIn(new SecretFile("--token-file", file)));
     List<String> urls = new ArrayList<>(parsed().matchedPositionalValue(0, List.of()));
     List<Path> histories =
         urls.stream()
@@ -80,20 +85,18 @@ public final class WebOptions {
       listener.start();
       Messages.print(
           spec.commandLine().getErr(),
-          "The page is at http://127.0.0.1:%s%s until you press Ctrl-C."
-              .formatted(listener.port(), PageRoutes.PATH));
+          "The page is at http://127.0.0.1:%s%s%s until you press Ctrl-C."
+              .formatted(listener.port(), PageRoutes.PATH, file == null ? "#token=" + own : ""));
       new CountDownLatch(1).await();
     }
   }
 
-  /** Every user of this machine can reach loopback, so what a token guards stays behind it. */
-  private Guard guard() {
-    Path path = parsed().matchedOptionValue("--token-file", null);
-    SecretFile token = path == null ? null : new SecretFile("--token-file", path);
-    if (token != null) {
-      Guard.readToken(token);
-    }
-    return new Guard(null, token);
+  /**
+   * Every user of this machine can reach loopback, and the page shows what only this user may read.
+   * So it always has a token: that of its sources, or else this one.
+   */
+  private static String newToken() {
+    return UUID.randomUUID().toString(); // It comes from a SecureRandom.
   }
 
   private Listener listen(Guard guard, WatchedFleet fleet) throws IOException {

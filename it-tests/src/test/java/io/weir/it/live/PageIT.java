@@ -20,11 +20,13 @@ import io.weir.testing.NixlWheel;
 import io.weir.testing.PrometheusServer;
 import io.weir.testing.Sketch;
 import io.weir.testing.Weir;
+import io.weir.wire.history.History;
 import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicReference;
@@ -114,12 +116,15 @@ class PageIT {
     try (Child top = web(history.toString())) {
       browser.open(pageOf(top));
       browser.await(".timeline", "prefill-1");
+      assertThat(browser.url()).doesNotContain("token");
+      assertThat(browser.run("return fetch('ui/history').then(it => it.status)").getAsInt())
+          .isEqualTo(401);
 
       browser.click("//li/a[contains(., 'prefill-1') and contains(., 'is stopped')]");
       browser.await("body", "A past incident", "is stopped", "Agents by peers", "decode-1");
       browser.review("past");
 
-      browser.open(pageOf(top) + "#view=transfers&id=" + id);
+      browser.open(pageOf(top) + "&view=transfers&id=" + id);
       browser.await("main", "in the history");
       browser.click("main td a");
       browser.await("body", "A past incident", "decode-0 → prefill-1", id);
@@ -165,28 +170,34 @@ class PageIT {
   }
 
   @Test
-  void timelineHasEachIncidentAndObeysTheRuleForIds() throws Exception {
+  void timelineHasOnlyThisRunsIncidentsAndObeysTheRuleForIds() throws Exception {
     var playing = new AtomicReference<>(playing(stuckOn("prefill-0")));
     Configuration keeping =
         LOCAL.with("exporter", "prometheus,history").with("history.dir", folder.toString());
-    try (var host = ExporterHost.start(() -> playing.get().snapshot(), keeping)) {
+    try (var other = ExporterHost.start(playing(stuckOn("of-another-run")), keeping);
+        var host = ExporterHost.start(() -> playing.get().snapshot(), keeping)) {
+      browser.open(pageOf(other));
+      browser.await(".finding", "of-another-run");
       browser.open(pageOf(host));
       browser.await(".finding", "prefill-0", "cmpl-9f2c");
       playing.set(playing(stuckOn(MARKUP)));
       browser.await(".finding", MARKUP);
-    }
-    try (var host =
-        ExporterHost.start(playing(Sketch.healthy(1, 1)), keeping.with("transfer.ids", "none"))) {
+      eventually()
+          .until(() -> History.read(List.of(folder), Instant.EPOCH).incidents().size() == 3);
+
       browser.open(pageOf(host) + "#view=timeline");
-      browser.await(".timeline", "2 incidents", "prefill-0", MARKUP);
+      browser.await("main", "2 incidents", "prefill-0", MARKUP, "only this run's history");
       browser.review("timeline");
 
       browser.click(".timeline li:last-child a");
       browser.await("body", "A past incident", "prefill-0", "At least 1 transfer behind it");
       String incident = URI.create(browser.url()).getFragment();
+      String fetch = "return fetch(arguments[0], { headers: arguments[1] }).then(it => it.text())";
       for (String path : List.of("ui/history", "ui/history?" + incident)) {
-        assertThat(
-                browser.run("return fetch(arguments[0]).then(it => it.text())", path).getAsString())
+        assertThat(browser.run(fetch, path, Map.of()).getAsString())
+            .contains("prefill-0", "cmpl-9f2c")
+            .doesNotContain("of-another-run");
+        assertThat(browser.run(fetch, path, Map.of("X-Forwarded-For", "192.0.2.1")).getAsString())
             .contains("prefill-0")
             .doesNotContain("cmpl-9f2c");
       }

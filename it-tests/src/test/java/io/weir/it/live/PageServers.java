@@ -54,7 +54,8 @@ final class PageServers {
     return serving.endpoint().orElseThrow().toString().replace("/metrics", "/ui");
   }
 
+  /** Returns the link that it prints, which may have a token. */
   static String pageOf(Child top) {
-    return top.awaitOutput("The page is at (http://127\\.0\\.0\\.1:\\d+/ui) ").group(1);
+    return top.awaitOutput("The page is at (http://127\\.0\\.0\\.1:\\d+/ui\\S*) ").group(1);
   }
 }

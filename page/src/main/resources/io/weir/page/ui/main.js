@@ -121,7 +121,23 @@ function tick() {
   else if (wasStale && find("#token").hidden) patch(find("#status"), [banner(shown())]);
 }
 
+/** Takes the token from the link that `weir top --web` prints, so that no shared view has it. */
+function takeToken() {
+  const { token, ...rest } = route();
+  if (!token) return;
+  history.replaceState(null, "", href(rest));
+  useToken(token);
+}
+
+/** @param {string} token */
+function useToken(token) {
+  setToken(token);
+  shown().retry();
+  chronicle.retry();
+}
+
 function navigate() {
+  takeToken();
   search.value = route().id ?? "";
   scrollTo(0, 0);
   render();
@@ -136,10 +152,8 @@ search.addEventListener("input", () => {
 });
 find("#token").addEventListener("submit", (event) => {
   event.preventDefault();
-  setToken(tokenInput.value);
+  useToken(tokenInput.value);
   tokenInput.value = "";
-  shown().retry();
-  chronicle.retry();
 });
 addEventListener("hashchange", navigate);
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", render);

@@ -10,6 +10,7 @@
  * @property {string} [backend]
  * @property {string} [id] part of a request's id
  * @property {string} [by] what shades the matrix
+ * @property {string} [token] only until the page has taken it
  */
 
 /** @returns {Route} */

@@ -64,4 +64,13 @@ public record History(
     }
     return reader.history();
   }
+
+  /** Reads only {@linkplain HistoryFolder#logsOf the logs of one run}. */
+  public static History ofRun(List<Path> logs) throws IOException {
+    var reader = new HistoryReader(Instant.EPOCH, Instant.now());
+    logs.forEach(log -> reader.add(log.resolveSibling(""), log));
+    reader.notes.add(
+        "This is only this run's history. For all, give its folder to weir top --web.");
+    return reader.history();
+  }
 }

@@ -1,11 +1,16 @@
 package io.weir.wire.history;
 
+import io.weir.spi.Descriptor;
+import io.weir.spi.Point;
 import io.weir.spi.Setting;
 import io.weir.spi.Settings;
+import io.weir.spi.Snapshot;
+import io.weir.spi.Unit;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -26,7 +31,25 @@ public final class HistoryFolder {
   public static final Pattern LOG = Pattern.compile(NAME + "\\.jsonl");
   public static final Pattern SNAPSHOT = Pattern.compile(NAME + "\\.json\\.gz");
 
+  /** Tells a host's page which logs are its own. The two plugins share nothing but snapshots. */
+  public static final Descriptor WRITER =
+      Descriptor.of(
+          Descriptor.Kind.GAUGE,
+          "weir_exporter_history_writer",
+          Unit.NONE,
+          "The random part of the names of this host's files in the history.");
+
   private HistoryFolder() {}
+
+  /** Returns the logs that the host of a snapshot has written, and none of another run's. */
+  public static List<Path> logsOf(Snapshot snapshot, Settings settings) throws IOException {
+    List<Path> logs = new ArrayList<>();
+    for (Point writer : snapshot.points(WRITER)) {
+      var name = Pattern.compile("(?=.*Z-%08x-)".formatted(writer.value()) + LOG);
+      logs.addAll(files(of(settings), name));
+    }
+    return logs;
+  }
 
   /** Returns the folder that the settings name, or else the user's own. */
   public static Path of(Settings settings) throws IOException {

@@ -38,7 +38,7 @@ final class HistoryReader {
 
   private final Map<String, Journal> journals = new LinkedHashMap<>();
   private final List<Sighting> sightings = new ArrayList<>();
-  private final List<String> notes = new ArrayList<>();
+  final List<String> notes = new ArrayList<>();
 
   HistoryReader(Instant since, Instant now) {
     this.since = since;
@@ -71,8 +71,7 @@ final class HistoryReader {
       }
       for (Path log : HistoryFolder.files(folder, HistoryFolder.LOG)) {
         holdsLog = true;
-        logsByFolder.computeIfAbsent(folder, unused -> new ArrayList<>()).add(log);
-        logs.merge(log.getFileName(), log, HistoryReader::longer);
+        add(folder, log);
       }
       for (Path child : HistoryFolder.children(folder)) {
         holdsLog |= search(child, visited);
@@ -83,6 +82,11 @@ final class HistoryReader {
       // It has just been removed.
     }
     return holdsLog;
+  }
+
+  void add(Path folder, Path log) {
+    logsByFolder.computeIfAbsent(folder, unused -> new ArrayList<>()).add(log);
+    logs.merge(log.getFileName(), log, HistoryReader::longer);
   }
 
   private static Path longer(Path one, Path other) {

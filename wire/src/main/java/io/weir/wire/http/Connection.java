@@ -15,7 +15,7 @@ import java.util.function.Function;
  * A client's socket, and how long it has kept us waiting. One thread serves it, and any other may
  * ask about it or close it.
  */
-public final class Connection {
+final class Connection {
   private static final long NOT_WAITING = Long.MIN_VALUE;
   private static final int CHUNK = 32 * 1024;
 
@@ -31,12 +31,12 @@ public final class Connection {
   private volatile long waitingSince = System.nanoTime();
   private volatile boolean responding;
 
-  public Connection(Socket plain) {
+  Connection(Socket plain) {
     this.plain = plain;
   }
 
   /** Answers the connection's one request. */
-  public void serve(Guard guard, Function<Request, Response> routes) throws IOException {
+  void serve(Guard guard, Function<Request, Response> routes) throws IOException {
     plain.setTcpNoDelay(true);
     plain.setSendBufferSize(SEND_BUFFER);
     Socket socket = guard.wrap(plain);
@@ -44,7 +44,7 @@ public final class Connection {
     boolean withBody = true;
     Response response;
     try {
-      Request request = Request.read(in, plain.getInetAddress().isLoopbackAddress());
+      Request request = Request.read(in, plain.getInetAddress());
       waitingSince = NOT_WAITING; // The delay is ours now.
       withBody = !request.method().equals("HEAD");
       response =

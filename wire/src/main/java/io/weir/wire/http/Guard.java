@@ -8,6 +8,7 @@ import io.weir.wire.Tls;
 import java.io.IOException;
 import java.net.Socket;
 import java.security.MessageDigest;
+import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import javax.net.ssl.SSLSocket;
 import org.jspecify.annotations.Nullable;
@@ -16,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * What guards an endpoint. Its files are read at each scrape, so a new certificate or token takes
  * effect at once. Two are equal when they read the same files.
  */
-public record Guard(@Nullable Tls tls, @Nullable SecretFile token) {
+public record Guard(@Nullable Tls tls, @Nullable Supplier<String> token) {
   private static final String SCHEME = "Bearer ";
   private static final int MAX_TOKEN_LENGTH = Request.MAX_BYTES / 2;
 
@@ -41,7 +42,7 @@ public record Guard(@Nullable Tls tls, @Nullable SecretFile token) {
     if (token == null || !authorization.regionMatches(true, 0, SCHEME, 0, SCHEME.length())) {
       return token == null;
     }
-    String expected = readToken(token);
+    String expected = token.get();
     String given = word(authorization.substring(SCHEME.length()));
     boolean admitted = MessageDigest.isEqual(given.getBytes(UTF_8), expected.getBytes(UTF_8));
     if (!admitted && expected.matches("([\"']).*\\1")) {
@@ -72,15 +73,29 @@ public record Guard(@Nullable Tls tls, @Nullable SecretFile token) {
   }
 
   /** Returns the token in a file, or throws an error that says what is wrong with it. */
-  public static String readToken(SecretFile file) {
-    String token = word(file.read());
-    if (!token.matches("[!-~]{1," + MAX_TOKEN_LENGTH + "}")) {
-      throw file.invalid(
-          token.isEmpty() ? "is empty" : "does not hold a token",
-          "Put one word of at most %s ASCII characters in it, as from openssl rand -hex 32, and save it as UTF-8"
-              .formatted(MAX_TOKEN_LENGTH));
-    }
+  public static Supplier<String> tokenIn(SecretFile file) {
+    var token = new TokenFile(file);
+    var unused = token.get();
     return token;
+  }
+
+  private record TokenFile(SecretFile file) implements Supplier<String> {
+    @Override
+    public String get() {
+      String token = word(file.read());
+      if (!token.matches("[!-~]{1," + MAX_TOKEN_LENGTH + "}")) {
+        throw file.invalid(
+            token.isEmpty() ? "is empty" : "does not hold a token",
+            "Put one word of at most %s ASCII characters in it, as from openssl rand -hex 32, and save it as UTF-8"
+                .formatted(MAX_TOKEN_LENGTH));
+      }
+      return token;
+    }
+
+    @Override
+    public String toString() {
+      return file.toString();
+    }
   }
 
   /** A file's byte-order mark is no part of a token, though a scraper that reads it sends it. */

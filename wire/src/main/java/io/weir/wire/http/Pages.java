@@ -61,7 +61,7 @@ public final class Pages {
         return Response.text("401 Unauthorized", "Send the bearer token.")
             .with("WWW-Authenticate: Bearer realm=\"weir\"");
       }
-      boolean trusted = request.fromLoopback() || guard.token() != null;
+      boolean trusted = request.isLocal() || guard.token() != null;
       var key = new Key(request.path(), request.query(), contentType, trusted);
       boolean gzip = request.quality("accept-encoding", GZIP.asPredicate()) > 0;
       Response response = fresh(key, view).response(gzip);

@@ -6,6 +6,7 @@ import java.io.ByteArrayOutputStream;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
+import java.net.InetAddress;
 import java.net.ProtocolException;
 import java.net.URLDecoder;
 import java.util.Arrays;
@@ -13,26 +14,40 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** The head of an HTTP/1 request. A body is never read: one connection carries one request. */
+/**
+ * The head of an HTTP/1 request. A body is never read: one connection carries one request.
+ *
+ * @param isLocal whether its client is on this machine, and is no proxy for one that may not be
+ */
 public record Request(
-    String method, String path, String query, Map<String, String> headers, boolean fromLoopback) {
+    String method, String path, String query, Map<String, String> headers, boolean isLocal) {
   static final int MAX_BYTES = 16 * 1024;
 
   private static final int TLS_HANDSHAKE = 0x16;
   private static final Pattern FIRST_LINE =
-      Pattern.compile("([A-Z]+) (?:https?://[^/ ]*+)?(/[^? ]*+)\\??(\\S*+) HTTP/1\\.[01]");
+      Pattern.compile("([A-Z]+) (?:https?://[^/ ]*+)?(/[^? ]*+)\\??(\\S*+) HTTP/1\\.([01])");
   private static final Pattern QUALITY = Pattern.compile(";\\s*+q=([01](?:\\.\\d{0,3})?)");
+
+  // A client on this machine comes from one of these, whichever loopback address it calls. Istio's
+  // proxy comes from 127.0.0.6.
+  private static final Set<String> OWN_ADDRESSES = Set.of("127.0.0.1", "0:0:0:0:0:0:0:1");
+  private static final Pattern OWN_HOST =
+      Pattern.compile(
+          "(?i)(([^:]+\\.)?localhost|127\\.[0-9.]+|0\\.0\\.0\\.0|\\[[0:]+1?])?(:\\d*)?");
+  private static final Pattern PROXY_HEADER =
+      Pattern.compile("forwarded|via|x-real-ip|(x-forwarded|x-envoy|l5d)-.*");
 
   /**
    * Reads up to the blank line.
    *
    * @throws ProtocolException with words for the client, if what came is no request
    */
-  static Request read(InputStream in, boolean fromLoopback) throws IOException {
+  static Request read(InputStream in, InetAddress client) throws IOException {
     List<String> lines = readHead(in).lines().takeWhile(line -> !line.isEmpty()).toList();
     Matcher first = FIRST_LINE.matcher(lines.isEmpty() ? "" : lines.get(0));
     if (!first.matches()) {
@@ -47,7 +62,19 @@ public record Request(
       String name = line.substring(0, colon).toLowerCase(Locale.ROOT);
       headers.merge(name, line.substring(colon + 1).strip(), (a, b) -> a + "," + b);
     }
-    return new Request(first.group(1), first.group(2), first.group(3), headers, fromLoopback);
+    boolean isLocal =
+        OWN_ADDRESSES.contains(client.getHostAddress()) && !isForwarded(first.group(4), headers);
+    return new Request(first.group(1), first.group(2), first.group(3), headers, isLocal);
+  }
+
+  /**
+   * Most proxies add a header, and the others pass on the name that their client called. Left to
+   * its defaults, nginx does neither, but speaks HTTP/1.0.
+   */
+  private static boolean isForwarded(String minorVersion, Map<String, String> headers) {
+    return headers.keySet().stream().anyMatch(PROXY_HEADER.asMatchPredicate())
+        || !OWN_HOST.matcher(headers.getOrDefault("host", "")).matches()
+        || minorVersion.equals("0");
   }
 
   /** Returns a header by its lower-case name; empty if there is none. */

@@ -12,6 +12,7 @@ import io.weir.wire.history.Entry;
 import io.weir.wire.history.Entry.Ended;
 import io.weir.wire.history.Entry.Opened;
 import io.weir.wire.history.EntryJson;
+import io.weir.wire.history.HistoryFolder;
 import java.io.IOException;
 import java.net.URI;
 import java.nio.file.Path;
@@ -22,6 +23,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -41,6 +43,7 @@ final class HistoryExporter implements Exporter {
   private final ExporterContext context;
   private final Path folder;
   private final InstantSource clock;
+  private final long random = ThreadLocalRandom.current().nextLong(1L << 32);
   private final AgentLives lives;
   private final Map<List<Object>, StandingFinding> standing = new LinkedHashMap<>();
   private final StringBuilder unwritten = new StringBuilder();
@@ -57,10 +60,11 @@ final class HistoryExporter implements Exporter {
     this.folder = folder;
     this.clock = clock;
     lives = new AgentLives(clock.instant(), this::add);
-    files = new HistoryFiles(folder, clock.instant());
+    files = new HistoryFiles(folder, clock.instant(), random);
     preface = whatStands();
     add(lives.pulse(clock.instant(), /* last= */ false)); // The watch begins here.
     write(/* durable= */ false);
+    context.report(HistoryFolder.WRITER, random);
   }
 
   @Override
@@ -170,7 +174,7 @@ final class HistoryExporter implements Exporter {
       if (unwritten.length() > MOST_UNWRITTEN_CHARS) {
         // It goes on as a new writer, so that a reader finds the gap.
         context.skipped(unwritten.chars().filter(it -> it == '\n').count());
-        files = new HistoryFiles(folder, clock.instant());
+        files = new HistoryFiles(folder, clock.instant(), random);
         forgetUnwritten();
       }
       throw e;

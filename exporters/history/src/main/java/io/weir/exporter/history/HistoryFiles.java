@@ -30,7 +30,6 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
 import java.util.Set;
-import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import java.util.zip.GZIPOutputStream;
@@ -59,10 +58,10 @@ final class HistoryFiles {
   private long logBytes;
   private long prefaceBytes;
 
-  HistoryFiles(Path folder, Instant start) {
+  HistoryFiles(Path folder, Instant start, long random) {
     this.folder = folder;
     String time = start.truncatedTo(ChronoUnit.SECONDS).toString().replaceAll("[-:]", "");
-    this.writer = "%s-%08x".formatted(time, ThreadLocalRandom.current().nextInt());
+    this.writer = "%s-%08x".formatted(time, random);
     this.log = next(".jsonl");
   }
 

@@ -1,10 +1,13 @@
 package io.weir.exporter.prometheus;
 
-import io.weir.spi.Descriptor;
+import io.weir.spi.FineBuckets;
+import io.weir.spi.Histogram;
 import io.weir.spi.Metrics;
+import io.weir.spi.Point;
 import io.weir.spi.Setting;
 import io.weir.spi.SettingException;
 import io.weir.spi.Settings;
+import java.util.Optional;
 
 /** Which buckets and names a page of metrics has. */
 record PageLayout(Buckets buckets, boolean distinctNames) {
@@ -36,8 +39,22 @@ record PageLayout(Buckets buckets, boolean distinctNames) {
     return new PageLayout(settings.get(NATIVE), settings.get(DISTINCT_NAMES));
   }
 
-  boolean hasClassicBuckets(Descriptor family) {
-    return buckets != Buckets.NATIVE_FOR_PEERS || !family.equals(Metrics.PEER_XFER_TIME_HISTOGRAM);
+  Optional<FineBuckets> nativeBuckets(Point point) {
+    return point.histogram().fine().filter(unused -> buckets != Buckets.CLASSIC);
+  }
+
+  boolean isOnlyNative(Point point) {
+    return buckets == Buckets.NATIVE_FOR_PEERS
+        && point.metric().equals(Metrics.PEER_XFER_TIME_HISTOGRAM)
+        && point.histogram().fine().isPresent();
+  }
+
+  /** Returns a series' classic buckets. One that is only native has just the infinite one. */
+  Histogram classicBuckets(Point point) {
+    Histogram all = point.histogram();
+    return isOnlyNative(point)
+        ? Histogram.of(new double[0], new long[] {all.count()}, all.sum())
+        : all;
   }
 
   private static Buckets buckets(String text) {

@@ -6,7 +6,6 @@ import io.weir.spi.Problems;
 import io.weir.spi.Snapshot;
 import io.weir.spi.SnapshotSource;
 import java.util.List;
-import java.util.Set;
 import java.util.stream.Stream;
 
 /**
@@ -37,11 +36,9 @@ public final class PrometheusCollector implements MultiCollector {
   public MetricSnapshots collect() {
     Snapshot all =
         Snapshot.union(sources.stream().map(SnapshotSource::snapshot).toList(), problems::warn);
-    MetricSnapshots.Builder metrics = MetricSnapshots.builder();
-    new PrometheusTranslation(
-            all.withoutTransferIds(), PageLayout.DEFAULT, Format.OPENMETRICS, problems::warn)
-        .metrics(Set.of())
-        .forEach(metrics::metricSnapshot);
-    return metrics.build();
+    var page =
+        new MetricsPage(
+            all.withoutTransferIds(), PageLayout.DEFAULT, Format.OPENMETRICS, problems::warn);
+    return new ClientModel(page).all();
   }
 }

@@ -1,6 +1,5 @@
 package io.weir.exporter.prometheus;
 
-import io.weir.exporter.prometheus.SharedServer.Share;
 import io.weir.spi.Exporter;
 import io.weir.spi.Problems;
 import io.weir.spi.Setting;
@@ -8,13 +7,11 @@ import io.weir.spi.SettingException;
 import io.weir.spi.Settings;
 import io.weir.spi.SnapshotSource;
 import io.weir.spi.TransferIds;
-import io.weir.wire.history.HistoryFolder;
 import io.weir.wire.http.Guard;
 import java.io.IOException;
 import java.net.BindException;
 import java.net.InetAddress;
 import java.net.NetworkInterface;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
@@ -45,24 +42,20 @@ public final class PrometheusEndpoint {
           "Listen only on this address, such as 10.0.0.5 or ::1, instead of on every interface.",
           text -> text.isEmpty() ? Optional.empty() : Optional.of(localAddress(text)));
 
-  // The core declares it.
-  private static final Setting<List<String>> EXPORTERS =
-      Setting.list("exporter", "", "The exporters to run.");
-
   private final InetAddress address;
   private final List<Integer> ports;
   final Guard guard;
   final PageLayout layout;
-  final Optional<Path> history;
-  private final TransferIds ids;
+  final TransferIds ids;
+  final Settings settings;
 
   private PrometheusEndpoint(Settings settings) {
     this.address = address(settings);
     this.ports = settings.get(PORT);
     this.guard = Security.of(settings);
     this.layout = PageLayout.of(settings);
-    this.history = history(settings);
     this.ids = settings.get(TransferIds.SETTING);
+    this.settings = settings;
   }
 
   /** Returns the settings that {@link #of} reads, for a provider to declare. */
@@ -109,17 +102,7 @@ public final class PrometheusEndpoint {
   }
 
   Exporter serve(SnapshotSource source, Consumer<String> warn) throws IOException {
-    return SharedServer.join(this, new Share(source, ids, warn));
-  }
-
-  /** Returns the folder of the history that this process keeps, for the page's timeline. */
-  private static Optional<Path> history(Settings settings) {
-    try {
-      boolean isKept = settings.get(EXPORTERS).stream().anyMatch("history"::equalsIgnoreCase);
-      return isKept ? Optional.of(HistoryFolder.of(settings)) : Optional.empty();
-    } catch (IOException | SettingException e) {
-      return Optional.empty(); // That exporter reports it, and keeps none.
-    }
+    return SharedServer.join(this, source, warn);
   }
 
   private static InetAddress address(Settings settings) {

@@ -66,10 +66,8 @@ public final class PrometheusProvider implements ExporterProvider.StartsOffline 
   public String text(Snapshot snapshot) throws IOException {
     var problems = new Problems(PrometheusProvider.class.getPackageName());
     var text = new ByteArrayOutputStream();
-    Format.TEXT.write(
-        new PrometheusTranslation(snapshot, PageLayout.DEFAULT, Format.TEXT, problems::warn)
-            .metrics(Set.of()),
-        text);
+    new MetricsPage(snapshot, PageLayout.DEFAULT, Format.TEXT, problems::warn)
+        .write(Set.of(), text);
     return text.toString(UTF_8);
   }
 }

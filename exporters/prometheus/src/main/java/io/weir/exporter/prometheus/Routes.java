@@ -1,13 +1,9 @@
 package io.weir.exporter.prometheus;
 
-import io.weir.page.PageData;
-import io.weir.page.PageRoutes;
-import io.weir.page.PageSource;
 import io.weir.spi.Snapshot;
 import io.weir.wire.FindingJson;
 import io.weir.wire.SnapshotJson;
 import io.weir.wire.TransferJson;
-import io.weir.wire.http.Guard;
 import io.weir.wire.http.Pages;
 import io.weir.wire.http.Request;
 import io.weir.wire.http.Response;
@@ -16,20 +12,15 @@ import java.io.Writer;
 import java.util.Set;
 import java.util.function.Consumer;
 
-/** What each path answers. It knows no socket, and any thread may call it. */
+/** What each path but the page's answers. It knows no socket, and any thread may call it. */
 final class Routes {
   static final String METRICS = "/metrics";
   static final String HEALTH = "/-/healthy";
 
   /** What an endpoint serves. */
-  interface Source extends PageSource {
+  interface Source {
     /** Gives a snapshot with the ids that a trusted client, or any other, may see. */
     Snapshot snapshot(boolean trusted);
-
-    @Override
-    default PageData now(boolean trusted, boolean isFirst) {
-      return PageData.of(snapshot(trusted));
-    }
   }
 
   private interface Json {
@@ -39,7 +30,6 @@ final class Routes {
   private final Source source;
   private final PageLayout layout;
   private final Pages pages;
-  private final PageRoutes ui;
   private final Consumer<String> warn;
 
   // A small page can succeed where the full one ran out of memory, so it clears no such failure.
@@ -47,18 +37,14 @@ final class Routes {
   private volatile boolean fullScrapeFailed;
   private volatile boolean lastScrapeFailed;
 
-  Routes(Guard guard, PageLayout layout, Source source, Consumer<String> warn) {
+  Routes(Pages pages, PageLayout layout, Source source, Consumer<String> warn) {
     this.source = source;
     this.layout = layout;
-    this.pages = new Pages(guard);
-    this.ui = new PageRoutes(guard, pages, source);
+    this.pages = pages;
     this.warn = warn;
   }
 
   Response answer(Request request) {
-    if (PageRoutes.takes(request)) {
-      return ui.answer(request);
-    }
     return switch (request.path()) {
       case METRICS -> metrics(request);
       case HEALTH -> health();
@@ -81,12 +67,9 @@ final class Routes {
     Response response =
         pages.answer(
             request,
-            format.contentType(),
+            format.contentType,
             (trusted, out) ->
-                format.write(
-                    new PrometheusTranslation(source.snapshot(trusted), layout, format, warn)
-                        .metrics(names),
-                    out));
+                new MetricsPage(source.snapshot(trusted), layout, format, warn).write(names, out));
     boolean failed = response.status().equals(Response.FAILED);
     if (failed || response.status().equals(Response.OK)) {
       lastScrapeFailed = failed;

@@ -11,6 +11,7 @@ import java.lang.System.Logger.Level;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Supplier;
 
 /** The settings that guard an endpoint. */
 final class Security {
@@ -54,8 +55,7 @@ final class Security {
                 .formatted(setting, origin, PrometheusEndpoint.settings()));
       }
     }
-    Optional<SecretFile> token = SecretFile.of(settings, TOKEN);
-    token.ifPresent(Guard::readToken);
+    Optional<Supplier<String>> token = SecretFile.of(settings, TOKEN).map(Guard::tokenIn);
     return new Guard(tls(settings).orElse(null), token.orElse(null));
   }
 

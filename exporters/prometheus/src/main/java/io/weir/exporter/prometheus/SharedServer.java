@@ -1,10 +1,16 @@
 package io.weir.exporter.prometheus;
 
+import io.weir.page.PageData;
+import io.weir.page.PageRoutes;
+import io.weir.page.PageSource;
 import io.weir.spi.Exporter;
 import io.weir.spi.Snapshot;
 import io.weir.spi.SnapshotSource;
 import io.weir.spi.TransferIds;
+import io.weir.wire.history.History;
+import io.weir.wire.history.HistoryFolder;
 import io.weir.wire.http.Listener;
+import io.weir.wire.http.Pages;
 import java.io.IOException;
 import java.net.BindException;
 import java.net.Inet6Address;
@@ -13,6 +19,7 @@ import java.net.InetSocketAddress;
 import java.net.URI;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -22,17 +29,7 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
 
 /** One bound port and the sources behind it. */
-final class SharedServer implements Routes.Source {
-  /**
-   * One agent's part in a server: its metrics, who may see its ids, and where it takes warnings.
-   */
-  record Share(SnapshotSource source, TransferIds ids, Consumer<String> warn) {
-    Snapshot snapshot(boolean trusted) {
-      boolean shown = ids == TransferIds.ALL || (trusted && ids == TransferIds.TRUSTED);
-      return shown ? source.snapshot() : source.snapshot().withoutTransferIds();
-    }
-  }
-
+final class SharedServer implements PageSource {
   // Guarded by itself, as is every change to a server's members.
   private static final Map<InetSocketAddress, SharedServer> OPEN = new HashMap<>();
 
@@ -43,20 +40,27 @@ final class SharedServer implements Routes.Source {
 
   private SharedServer(PrometheusEndpoint first, int port) throws IOException {
     this.first = first;
-    var routes = new Routes(first.guard, first.layout, this, this::warn);
-    var wanted = new InetSocketAddress(first.address(), port);
+    var pages = new Pages(first.guard);
+    var routes = new Routes(pages, first.layout, this::snapshot, this::warn);
+    var ui = new PageRoutes(first.guard, pages, this);
     this.listener =
-        new Listener("weir-prometheus", wanted, Listener.PATIENCE, first.guard, routes::answer);
+        new Listener(
+            "weir-prometheus",
+            new InetSocketAddress(first.address(), port),
+            Listener.PATIENCE,
+            first.guard,
+            it -> PageRoutes.takes(it) ? ui.answer(it) : routes.answer(it));
     this.address = new InetSocketAddress(first.address(), listener.port());
   }
 
   /** Adds a source to the server that this JVM has on one of the ports, or else to a new one. */
-  static Exporter join(PrometheusEndpoint endpoint, Share share) throws IOException {
+  static Exporter join(PrometheusEndpoint endpoint, SnapshotSource source, Consumer<String> warn)
+      throws IOException {
     SharedServer server;
     Member member;
     synchronized (OPEN) {
       server = findOrBind(endpoint);
-      member = server.new Member(share, endpoint.history);
+      member = server.new Member(endpoint, source, warn);
       server.members.add(member);
       if (OPEN.putIfAbsent(server.address, server) == null) {
         // Only now, or a waiting scraper could get an empty page.
@@ -64,10 +68,9 @@ final class SharedServer implements Routes.Source {
       }
     }
     if (!server.first.layout.equals(endpoint.layout)) {
-      String clash =
+      warn.accept(
           "Port %s is shared with an agent whose %s and %s differ, and apply. Give both the same."
-              .formatted(server.address.getPort(), PageLayout.NATIVE, PageLayout.DISTINCT_NAMES);
-      share.warn().accept(clash);
+              .formatted(server.address.getPort(), PageLayout.NATIVE, PageLayout.DISTINCT_NAMES));
     }
     return member;
   }
@@ -101,37 +104,61 @@ final class SharedServer implements Routes.Source {
   }
 
   /** A source that is served twice counts once. */
-  @Override
-  public Snapshot snapshot(boolean trusted) {
+  private Snapshot snapshot(boolean trusted) {
     Map<SnapshotSource, Snapshot> bySource = new LinkedHashMap<>();
-    members.forEach(
-        it -> bySource.computeIfAbsent(it.share.source(), s -> it.share.snapshot(trusted)));
+    members.forEach(it -> bySource.computeIfAbsent(it.source, unused -> it.snapshot(trusted)));
     List<Snapshot> parts = List.copyOf(bySource.values());
     return parts.size() == 1 ? parts.get(0) : Snapshot.union(parts, this::warn);
   }
 
   @Override
-  public List<Path> histories() {
-    return members.stream().flatMap(it -> it.history.stream()).distinct().toList();
+  public PageData now(boolean trusted, boolean isFirst) {
+    return PageData.of(snapshot(trusted));
+  }
+
+  /** A user's runs share one folder, and the others may have guards of their own. */
+  @Override
+  public History past() throws IOException {
+    List<Path> logs = new ArrayList<>();
+    for (Member member : members) {
+      logs.addAll(HistoryFolder.logsOf(member.source.snapshot(), member.endpoint.settings));
+    }
+    if (logs.isEmpty()) {
+      throw new IOException(
+          "No history is kept here. Add history to the setting exporter, or give its folder to"
+              + " weir top --web.");
+    }
+    return History.ofRun(logs);
   }
 
   @Override
-  public boolean showsIds() {
-    return members.stream().noneMatch(it -> it.share.ids() == TransferIds.NONE);
+  public boolean showsIds(boolean trusted) {
+    return members.stream().allMatch(it -> it.showsIds(trusted));
   }
 
   /** Warns through the oldest member, so that a problem is logged once and shows in a status. */
   private void warn(String message) {
-    members.stream().findFirst().ifPresent(oldest -> oldest.share.warn().accept(message));
+    members.stream().findFirst().ifPresent(oldest -> oldest.warn.accept(message));
   }
 
+  /** One source's part in a server. */
   private final class Member implements Exporter {
-    private final Share share;
-    private final Optional<Path> history;
+    private final PrometheusEndpoint endpoint;
+    private final SnapshotSource source;
+    private final Consumer<String> warn;
 
-    Member(Share share, Optional<Path> history) {
-      this.share = share;
-      this.history = history;
+    Member(PrometheusEndpoint endpoint, SnapshotSource source, Consumer<String> warn) {
+      this.endpoint = endpoint;
+      this.source = source;
+      this.warn = warn;
+    }
+
+    boolean showsIds(boolean trusted) {
+      return endpoint.ids == TransferIds.ALL || (trusted && endpoint.ids == TransferIds.TRUSTED);
+    }
+
+    Snapshot snapshot(boolean trusted) {
+      return showsIds(trusted) ? source.snapshot() : source.snapshot().withoutTransferIds();
     }
 
     @Override

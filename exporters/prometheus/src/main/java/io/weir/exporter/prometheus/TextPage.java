@@ -1,129 +1,138 @@
 package io.weir.exporter.prometheus;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
-import io.prometheus.metrics.model.snapshots.ClassicHistogramBuckets;
-import io.prometheus.metrics.model.snapshots.CounterSnapshot;
-import io.prometheus.metrics.model.snapshots.Exemplar;
-import io.prometheus.metrics.model.snapshots.GaugeSnapshot;
-import io.prometheus.metrics.model.snapshots.HistogramSnapshot;
-import io.prometheus.metrics.model.snapshots.Labels;
-import io.prometheus.metrics.model.snapshots.MetricSnapshot;
-import io.prometheus.metrics.model.snapshots.UnknownSnapshot;
+import io.weir.exporter.prometheus.MetricsPage.Example;
+import io.weir.exporter.prometheus.MetricsPage.Section;
+import io.weir.spi.Descriptor;
+import io.weir.spi.Descriptor.Kind;
+import io.weir.spi.Histogram;
+import io.weir.spi.Labels;
+import io.weir.spi.Point;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.math.BigDecimal;
-import java.nio.ByteBuffer;
 import java.util.HashMap;
-import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Locale;
 import java.util.Map;
-import java.util.Objects;
 import java.util.StringJoiner;
 
 /**
- * Writes a {@link PrometheusTranslation} as text or OpenMetrics, byte for byte as the client would.
+ * Writes text or OpenMetrics, line for line as the client would, but with a family's series in the
+ * snapshot's order.
  *
- * <p>The client checks and escapes every label again on each line, and a link has some fifty lines.
- * Here each set of labels and each bound is spelled once.
+ * <p>The client's model sorts every family by its labels, and its writer checks and escapes them
+ * again on each of a link's fifty lines. That took most of a scrape. Here each set of labels and
+ * each bound is spelled once.
  */
 final class TextPage {
-  private static final String TOTAL = "_total";
-  private static final byte[] NEWLINE = {'\n'};
-
+  private final MetricsPage page;
   private final OutputStream out;
   private final boolean openMetrics;
-  private final ByteBuffer buffer = ByteBuffer.allocate(32 * 1024);
-  private final IdentityHashMap<Labels, String> spelledLabels = new IdentityHashMap<>();
+  private final Map<Labels, byte[]> spelledLabels = new HashMap<>();
   private final Map<Double, byte[]> spelledBounds =
-      new HashMap<>(Map.of(Double.POSITIVE_INFINITY, bytes("+Inf\"} ")));
+      new HashMap<>(Map.of(Double.POSITIVE_INFINITY, bytes("le=\"+Inf\"} ")));
 
-  TextPage(OutputStream out, boolean openMetrics) {
+  // The JDK's buffered streams would take a lock for each of the small pieces.
+  private final byte[] buffer = new byte[32 * 1024];
+  private int length;
+
+  TextPage(MetricsPage page, OutputStream out) {
+    this.page = page;
     this.out = out;
-    this.openMetrics = openMetrics;
+    this.openMetrics = page.format() == Format.OPENMETRICS;
   }
 
-  void write(Iterable<MetricSnapshot> metrics) throws IOException {
-    for (MetricSnapshot family : metrics) {
-      String name = family.getMetadata().getPrometheusName();
-      if (family instanceof CounterSnapshot counters) {
-        String total = name.endsWith(TOTAL) ? name : name + TOTAL;
-        header(family, openMetrics ? name : total, "counter");
-        for (var point : counters.getDataPoints()) {
-          sample(total, point.getLabels(), Double.toString(point.getValue()));
-        }
-      } else if (family instanceof GaugeSnapshot gauges) {
-        header(family, name, "gauge");
-        for (var point : gauges.getDataPoints()) {
-          sample(name, point.getLabels(), Double.toString(point.getValue()));
-        }
-      } else if (family instanceof UnknownSnapshot untyped) {
-        header(family, name, "unknown");
-        for (var point : untyped.getDataPoints()) {
-          sample(name, point.getLabels(), Double.toString(point.getValue()));
-        }
+  void write(List<Section> sections) throws IOException {
+    for (Section section : sections) {
+      Descriptor metric = section.metric();
+      if (metric.kind() != Kind.HISTOGRAM) {
+        numbers(section);
+      } else if (section.points().stream().allMatch(it -> it.labels().get(Labels.LE).isEmpty())) {
+        histograms(section);
       } else {
-        header(family, name, "histogram");
-        for (var point : ((HistogramSnapshot) family).getDataPoints()) {
-          buckets(name, point);
-          sample(name + "_count", point.getLabels(), Long.toString(point.getCount()));
-          sample(name + "_sum", point.getLabels(), Double.toString(point.getSum()));
-        }
+        page.warn()
+            .accept(
+                "The histogram "
+                    + metric
+                    + " has a label le, so it is left out. Rename that label.");
       }
     }
     put(bytes(openMetrics ? "# EOF\n" : ""));
     flush();
   }
 
-  private void header(MetricSnapshot family, String name, String type) throws IOException {
-    String help = Objects.requireNonNullElse(family.getMetadata().getHelp(), "");
-    String helpLine =
-        help.isEmpty() ? "" : "# HELP " + name + " " + escaped(help, openMetrics) + "\n";
+  private void numbers(Section section) throws IOException {
+    String name =
+        section.metric().kind() == Kind.COUNTER ? section.metric().name() : section.name();
+    header(section, openMetrics ? section.name() : name);
+    byte[] spelled = bytes(name);
+    for (Point point : section.points()) {
+      sample(spelled, labels(point), Double.toString(point.doubleValue()));
+    }
+  }
+
+  private void histograms(Section section) throws IOException {
+    header(section, section.name());
+    byte[] bucket = bytes(section.metric().bucketName() + "{");
+    byte[] count = bytes(section.metric().countName());
+    byte[] sum = bytes(section.metric().sumName());
+    for (Point point : section.points()) {
+      Histogram classic = page.layout().classicBuckets(point);
+      Map<Integer, Example> exemplars = openMetrics ? page.exemplars(point, classic) : Map.of();
+      byte[] labels = labels(point);
+      long total = 0;
+      for (int i = 0; i < classic.buckets(); i++) {
+        total += classic.count(i);
+        put(bucket);
+        put(labels);
+        putAscii(labels.length == 0 ? "" : ",");
+        put(spelledBounds.computeIfAbsent(classic.bound(i), it -> bytes("le=\"" + it + "\"} ")));
+        putAscii(Long.toString(total));
+        if (exemplars.containsKey(i)) {
+          put(bytes(spell(exemplars.get(i))));
+        }
+        putAscii("\n");
+      }
+      sample(count, labels, Long.toString(total));
+      sample(sum, labels, Double.toString((double) classic.sum()));
+    }
+  }
+
+  private void header(Section section, String name) throws IOException {
+    String help = escaped(section.metric().help(), openMetrics);
+    String type =
+        section.isUntyped() ? "unknown" : section.metric().kind().name().toLowerCase(Locale.ROOT);
+    String helpLine = help.isEmpty() ? "" : "# HELP " + name + " " + help + "\n";
     String typeLine = "# TYPE " + name + " " + type + "\n";
     put(bytes(openMetrics ? typeLine + helpLine : helpLine + typeLine));
   }
 
-  private void sample(String name, Labels labels, String value) throws IOException {
-    put(bytes(name + spelled(labels) + " " + value + "\n"));
+  private void sample(byte[] name, byte[] labels, String value) throws IOException {
+    put(name);
+    putAscii(labels.length == 0 ? "" : "{");
+    put(labels);
+    putAscii(labels.length == 0 ? " " : "} ");
+    putAscii(value);
+    putAscii("\n");
   }
 
-  private void buckets(String name, HistogramSnapshot.HistogramDataPointSnapshot point)
-      throws IOException {
-    ClassicHistogramBuckets buckets =
-        point.hasClassicHistogramData()
-            ? point.getClassicBuckets()
-            : ClassicHistogramBuckets.of(
-                new double[] {Double.POSITIVE_INFINITY}, new long[] {point.getCount()});
-    String labels = spelled(point.getLabels());
-    String unclosed = labels.isEmpty() ? "{" : labels.substring(0, labels.length() - 1) + ",";
-    byte[] start = bytes(name + "_bucket" + unclosed + "le=\"");
-    double lower = Double.NEGATIVE_INFINITY;
-    long count = 0;
-    for (int i = 0; i < buckets.size(); i++) {
-      double upper = buckets.getUpperBound(i);
-      count += buckets.getCount(i);
-      put(start);
-      put(spelledBounds.computeIfAbsent(upper, bound -> bytes(bound + "\"} ")));
-      put(bytes(Long.toString(count)));
-      Exemplar exemplar = openMetrics ? point.getExemplars().get(lower, upper) : null;
-      put(exemplar == null ? NEWLINE : bytes(ending(exemplar)));
-      lower = upper;
-    }
+  private byte[] labels(Point point) {
+    return spelledLabels.computeIfAbsent(point.labels(), it -> bytes(spell(it)));
   }
 
-  private String ending(Exemplar exemplar) {
-    String time =
-        exemplar.hasTimestamp() ? " " + BigDecimal.valueOf(exemplar.getTimestampMillis(), 3) : "";
-    return " # " + spelled(exemplar.getLabels()) + " " + exemplar.getValue() + time + "\n";
-  }
-
-  private String spelled(Labels labels) {
-    return spelledLabels.computeIfAbsent(labels, TextPage::spell);
+  private static String spell(Example example) {
+    long millis = NANOSECONDS.toMillis(example.transfer().endEpochNanos());
+    String time = millis == 0 ? "" : " " + BigDecimal.valueOf(millis, 3);
+    return " # {" + spell(example.labels()) + "} " + (double) example.transfer().micros() + time;
   }
 
   private static String spell(Labels labels) {
-    StringJoiner all = new StringJoiner(",", "{", "}").setEmptyValue("");
+    var all = new StringJoiner(",");
     for (int i = 0; i < labels.size(); i++) {
-      all.add(labels.getName(i) + "=\"" + escaped(labels.getValue(i), true) + "\"");
+      all.add(labels.name(i) + "=\"" + escaped(labels.value(i), true) + "\"");
     }
     return all.toString();
   }
@@ -137,18 +146,28 @@ final class TextPage {
     return text.getBytes(UTF_8);
   }
 
-  /** The JDK's buffered streams would take a lock for each of these small pieces. */
   private void put(byte[] piece) throws IOException {
-    if (piece.length <= buffer.remaining()) {
-      buffer.put(piece);
+    if (piece.length <= buffer.length - length) {
+      System.arraycopy(piece, 0, buffer, length, piece.length);
+      length += piece.length;
     } else {
       flush();
       out.write(piece);
     }
   }
 
+  /** Takes a number or punctuation, and makes no array of it. */
+  private void putAscii(String piece) throws IOException {
+    if (piece.length() > buffer.length - length) {
+      flush();
+    }
+    for (int i = 0; i < piece.length(); i++) {
+      buffer[length++] = (byte) piece.charAt(i);
+    }
+  }
+
   private void flush() throws IOException {
-    out.write(buffer.array(), 0, buffer.position());
-    buffer.clear();
+    out.write(buffer, 0, length);
+    length = 0;
   }
 }

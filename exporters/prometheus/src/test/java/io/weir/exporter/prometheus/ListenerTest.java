@@ -11,6 +11,7 @@ import io.weir.testing.Scrape;
 import io.weir.testkit.FakeAgent;
 import io.weir.wire.http.Guard;
 import io.weir.wire.http.Listener;
+import io.weir.wire.http.Pages;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.InetAddress;
@@ -160,7 +161,9 @@ class ListenerTest {
 
   private void listen(Duration patience, SnapshotSource source) throws IOException {
     var open = new Guard(null, null);
-    var routes = new Routes(open, PageLayout.DEFAULT, trusted -> source.snapshot(), warning -> {});
+    var routes =
+        new Routes(
+            new Pages(open), PageLayout.DEFAULT, trusted -> source.snapshot(), warning -> {});
     var address = new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
     listener = new Listener("weir-prometheus", address, patience, open, routes::answer);
     listener.start();

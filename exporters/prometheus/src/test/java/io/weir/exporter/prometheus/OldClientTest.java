@@ -8,6 +8,7 @@ import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import io.weir.spi.Descriptor;
 import io.weir.spi.Descriptor.Kind;
 import io.weir.spi.Exporter;
+import io.weir.spi.Snapshot;
 import io.weir.spi.Unit;
 import io.weir.testing.Child;
 import io.weir.testing.Project;
@@ -40,17 +41,26 @@ class OldClientTest {
 
       assertThat(Fixtures.parseStrictly(host.out().getBytes(UTF_8)))
           .isEqualTo(Scrape.parse(host.out()).samples());
-      assertThat(host.err()).containsOnlyOnce("refuses own_info");
+      Snapshot expected = Fixtures.busyAgent().snapshot();
+      if (way.equals("registry")) {
+        assertThat(host.err()).containsOnlyOnce("refuses own_info");
+      } else {
+        expected = agent().snapshot(); // The endpoint writes its text without the client.
+      }
       assertThat(host.out()).contains("agent_xfer_time_last{", "agent_xfer_post_time_last{");
       assertThat(Scrape.parse(host.out().replace("_time_last{", "_time{")).samples())
-          .isEqualTo(Scrape.of(Fixtures.busyAgent().snapshot()).samples());
+          .isEqualTo(Scrape.of(expected).samples());
     }
+  }
+
+  private static FakeAgent agent() {
+    return Fixtures.busyAgent()
+        .add(Descriptor.of(Kind.GAUGE, "own_info", Unit.NONE, "Refused."), 1);
   }
 
   static final class Host {
     public static void main(String[] arguments) throws IOException {
-      FakeAgent agent =
-          Fixtures.busyAgent().add(Descriptor.of(Kind.GAUGE, "own_info", Unit.NONE, "Refused."), 1);
+      FakeAgent agent = agent();
       if (arguments[0].equals("registry")) {
         var registry = new PrometheusRegistry();
         registry.register(PrometheusCollector.of(agent));

@@ -1,12 +1,11 @@
 package io.weir.exporter.prometheus;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Comparator.comparing;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.prometheus.metrics.expositionformats.OpenMetricsTextFormatWriter;
 import io.prometheus.metrics.expositionformats.PrometheusTextFormatWriter;
-import io.prometheus.metrics.model.snapshots.MetricSnapshot;
-import io.prometheus.metrics.model.snapshots.MetricSnapshots;
 import io.weir.spi.Descriptor;
 import io.weir.spi.Descriptor.Kind;
 import io.weir.spi.Direction;
@@ -20,9 +19,11 @@ import io.weir.spi.Unit;
 import io.weir.testkit.FakeAgent;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import org.junit.jupiter.api.Assertions;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -37,23 +38,51 @@ class TextPageTest {
   })
   void pageIsWhatTheClientWouldWrite(Format format, PageLayout.Buckets buckets, boolean distinct)
       throws IOException {
-    Iterable<MetricSnapshot> metrics =
-        new PrometheusTranslation(
-                everything(), new PageLayout(buckets, distinct), format, Assertions::fail)
-            .metrics(Set.of());
-    MetricSnapshots.Builder all = MetricSnapshots.builder();
-    metrics.forEach(all::metricSnapshot);
+    var page =
+        new MetricsPage(everything(), new PageLayout(buckets, distinct), format, Assertions::fail);
     var ours = new ByteArrayOutputStream();
     var clients = new ByteArrayOutputStream();
 
-    format.write(metrics, ours);
+    page.write(Set.of(), ours);
 
     (format == Format.TEXT
             ? PrometheusTextFormatWriter.create()
             : OpenMetricsTextFormatWriter.create())
-        .write(clients, all.build());
-    assertThat(ours.toString(UTF_8)).isEqualTo(clients.toString(UTF_8));
+        .write(clients, new ClientModel(page).all());
+    assertThat(withSeriesSorted(ours)).isEqualTo(withSeriesSorted(clients));
     assertThat(ours.toString(UTF_8).contains(" # {id=")).isEqualTo(format == Format.OPENMETRICS);
+  }
+
+  @Test
+  void histogramWithTheLabelOfItsBucketsCostsOnlyItself() throws IOException {
+    Histogram one = Histogram.of(new double[0], new long[] {1}, 9);
+    Snapshot snapshot =
+        Snapshot.builder()
+            .add(own(Kind.HISTOGRAM, "own_sizes", ""), Labels.of(Labels.LE, "x"), 0, one)
+            .add(own(Kind.GAUGE, "own_size", ""), Labels.EMPTY, 0, 1)
+            .build();
+    List<String> warnings = new ArrayList<>();
+    var text = new ByteArrayOutputStream();
+
+    new MetricsPage(snapshot, PageLayout.DEFAULT, Format.TEXT, warnings::add).write(Set.of(), text);
+
+    assertThat(text.toString(UTF_8)).isEqualTo("# TYPE own_size gauge\nown_size 1.0\n");
+    assertThat(warnings).singleElement().asString().contains("own_sizes", "label le");
+  }
+
+  /** Only the order of a family's series may differ. That of each series' own lines stays. */
+  private static List<String> withSeriesSorted(ByteArrayOutputStream page) {
+    List<String> lines = new ArrayList<>();
+    for (String part : page.toString(UTF_8).split("(?m)^(?=#)", -1)) {
+      List<String> own = List.of(part.split("\n", -1));
+      lines.add(own.get(0));
+      own.stream().skip(1).sorted(comparing(TextPageTest::labelsOf)).forEach(lines::add);
+    }
+    return lines;
+  }
+
+  private static String labelsOf(String line) {
+    return line.replaceFirst("^\\w*\\{?", "").replaceFirst(",?\\ble=\".*|}? \\S+$", "");
   }
 
   private static Snapshot everything() {

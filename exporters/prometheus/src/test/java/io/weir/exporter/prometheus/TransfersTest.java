@@ -8,7 +8,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.gson.JsonArray;
 import com.google.gson.JsonParser;
 import io.prometheus.metrics.expositionformats.OpenMetricsTextFormatWriter;
-import io.weir.exporter.prometheus.SharedServer.Share;
 import io.weir.spi.Cause;
 import io.weir.spi.Direction;
 import io.weir.spi.Exporter;
@@ -19,13 +18,8 @@ import io.weir.spi.Snapshot;
 import io.weir.spi.TransferIds;
 import io.weir.testing.Scrape;
 import io.weir.testkit.FakeAgent;
-import io.weir.wire.http.Connection;
-import io.weir.wire.http.Guard;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
-import java.net.InetAddress;
-import java.net.ServerSocket;
-import java.net.Socket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -83,10 +77,9 @@ class TransfersTest {
                 new Finding(Finding.Kind.STUCK, "b", "Waits (req-1).", "Look."),
                 new Finding(Finding.Kind.STUCK, "b", "Waits.", "Look."))
             .build();
-    var share = new Share(() -> found, ids, warning -> {});
 
-    try (Exporter serving = serve(() -> share.snapshot(trusted))) {
-      assertThat(get(serving, "/findings").text())
+    try (Exporter serving = serve(() -> found, "transfer.ids", ids)) {
+      assertThat(ask(serving, trusted, Reply.head("GET /findings")))
           .isEqualTo(
               """
               [
@@ -151,27 +144,23 @@ class TransfersTest {
       throws Exception {
     done(70, "private");
     Path token = Files.writeString(folder.resolve("token"), "s3cret");
-    Guard guard = Security.of(Fixtures.settings(Security.TOKEN, withToken ? token : ""));
-    var routes =
-        new Routes(
-            guard,
-            PageLayout.DEFAULT,
-            new Share(agent, ids, warning -> {})::snapshot,
-            warning -> {});
     String protobuf =
         "Accept: application/vnd.google.protobuf;proto=io.prometheus.client.MetricFamily";
 
-    for (String request :
-        List.of(
-            Reply.head("GET /transfers", "Authorization: Bearer s3cret"),
-            Reply.head("GET /snapshot", "Authorization: Bearer s3cret"),
-            Reply.head("GET /ui/now", "Authorization: Bearer s3cret"),
-            Reply.head("GET /metrics", "Authorization: Bearer s3cret", OPENMETRICS),
-            Reply.head("GET /metrics", "Authorization: Bearer s3cret", protobuf))) {
-      String page = ask(guard, routes, local, request);
+    try (Exporter serving =
+        serve(agent, Security.TOKEN, withToken ? token : "", "transfer.ids", ids)) {
+      for (String request :
+          List.of(
+              Reply.head("GET /transfers", "Authorization: Bearer s3cret"),
+              Reply.head("GET /snapshot", "Authorization: Bearer s3cret"),
+              Reply.head("GET /ui/now", "Authorization: Bearer s3cret"),
+              Reply.head("GET /metrics", "Authorization: Bearer s3cret", OPENMETRICS),
+              Reply.head("GET /metrics", "Authorization: Bearer s3cret", protobuf))) {
+        String page = ask(serving, local, request);
 
-      assertThat(page).contains(TRACE);
-      assertThat(page.contains("private")).as(request).isEqualTo(shown);
+        assertThat(page).contains(TRACE);
+        assertThat(page.contains("private")).as(request).isEqualTo(shown);
+      }
     }
   }
 
@@ -225,24 +214,9 @@ class TransfersTest {
     return Reply.to(port(serving), Reply.head("GET " + path, headers));
   }
 
-  /** Answers over a loopback socket, which may claim that its client is on another machine. */
-  private static String ask(Guard guard, Routes routes, boolean local, String request)
-      throws Exception {
-    InetAddress from =
-        local ? InetAddress.getLoopbackAddress() : InetAddress.getByName("192.0.2.1");
-    try (var server = new ServerSocket(0, 1, InetAddress.getLoopbackAddress());
-        Socket served =
-            new Socket(server.getInetAddress(), server.getLocalPort()) {
-              @Override
-              public InetAddress getInetAddress() {
-                return from;
-              }
-            };
-        Socket client = server.accept()) {
-      client.getOutputStream().write(request.getBytes(UTF_8));
-      client.shutdownOutput();
-      new Connection(served).serve(guard, routes::answer);
-      return Reply.from(client).text();
-    }
+  /** Asks as a local client, or else through a proxy. */
+  private static String ask(Exporter serving, boolean local, String request) throws IOException {
+    String proxied = request.replaceFirst("\r\n", "\r\nX-Forwarded-For: 192.0.2.1\r\n");
+    return Reply.to(port(serving), local ? request : proxied).text();
   }
 }
