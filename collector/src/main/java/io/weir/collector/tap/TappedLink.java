@@ -62,6 +62,10 @@ final class TappedLink implements PeerLimit.Holder {
 
   /** Adds what an entry of the file has gained since an earlier reading. */
   void add(Figures read, Figures earlier, long now) {
+    lastActive = now;
+    if (read.equals(earlier) && !totals.points().isEmpty()) {
+      return;
+    }
     // Nearly always the link has been one entry's from its start, and then needs no arithmetic.
     boolean isOneEntry = totals.equals(earlier) && read.continues(earlier);
     Figures sum =
@@ -73,7 +77,6 @@ final class TappedLink implements PeerLimit.Holder {
                 .filter(it -> it.value() > 0 || !it.metric().equals(Metrics.PEER_FAILURES))
                 .startingAt(startEpochNanos);
     totals = sum.equals(read) ? read : sum; // One copy is enough.
-    lastActive = now;
   }
 
   /** Makes it seem idle for this much longer. */
