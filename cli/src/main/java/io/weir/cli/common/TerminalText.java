@@ -1,13 +1,22 @@
 package io.weir.cli.common;
 
+import io.weir.spi.Finding;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.StringJoiner;
+import java.util.stream.Stream;
 import org.jline.utils.AttributedString;
 
 /** Fits text to the columns of a terminal, in which a character may take none, one or two. */
 public final class TerminalText {
+  /** The width of the column to the left of a finding's text, which holds its kind. */
+  public static final int MARGIN =
+      1 + Stream.of(Finding.Kind.values()).mapToInt(kind -> kind.title().length()).max().orElse(0);
+
+  /** Stands where a finding's kind would, before what cannot be known. */
+  public static final String NOTE = "NOTE";
+
   // In a table a longer cell is printed whole, but does not widen every other row.
   private static final int MAX_PADDING = 64;
 
@@ -33,6 +42,11 @@ public final class TerminalText {
       lines.add(line.toString());
     }
     return lines;
+  }
+
+  /** Returns a line that has a title, or none, in its margin. */
+  public static String titled(String title, String text) {
+    return left(title, MARGIN) + text;
   }
 
   /** Returns the number of terminal columns that the text takes. */

@@ -1,37 +1,36 @@
 package io.weir.cli.doctor;
 
-import static io.weir.cli.common.TerminalText.count;
-
-import io.weir.cli.common.FindingMargin;
+import io.weir.cli.common.ExportOptions;
 import io.weir.cli.common.Messages;
-import io.weir.cli.fleet.EndpointState;
-import io.weir.cli.fleet.HealthNote;
+import io.weir.cli.common.TimeConverter;
+import io.weir.cli.fleet.Diagnosis;
 import io.weir.cli.fleet.Watch;
 import io.weir.cli.fleet.WatchOptions;
-import io.weir.findings.Fleet;
-import io.weir.findings.Notes;
-import io.weir.findings.ObservedAgent;
 import io.weir.findings.Thresholds;
-import io.weir.spi.Agent;
-import io.weir.spi.Finding;
-import io.weir.spi.Unit;
-import io.weir.wire.FindingJson;
+import io.weir.spi.SettingException;
+import io.weir.spi.Text;
 import io.weir.wire.history.History;
-import io.weir.wire.history.Incident;
+import io.weir.wire.history.HistoryFolder;
 import java.io.IOException;
-import java.io.PrintWriter;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Instant;
 import java.time.ZoneId;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.Callable;
-import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Model.OptionSpec;
 import picocli.CommandLine.Option;
+import picocli.CommandLine.ParseResult;
 import picocli.CommandLine.Spec;
 
 /** {@code weir doctor}. */
@@ -45,6 +44,7 @@ import picocli.CommandLine.Spec;
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
 public final class DoctorCommand implements Callable<Integer> {
   private static final int FOUND = 3;
+  private static final Set<String> OF_A_HISTORY = Set.of("--since", "--format", "--verbose");
 
   enum Format {
     TEXT,
@@ -66,98 +66,69 @@ public final class DoctorCommand implements Callable<Integer> {
       description = "What to print: text (the default) or json.")
   Format format = Format.TEXT;
 
-  @Mixin WatchOptions options;
-  @Mixin HistoryOptions past;
+  @Option(
+      names = "--since",
+      paramLabel = "TIME",
+      converter = TimeConverter.class,
+      description =
+          "List a history's incidents from then on, such as "
+              + TimeConverter.EXAMPLES
+              + ". With no folder, read the one that weir run keeps.")
+  @Nullable Instant since;
 
-  DoctorCommand() {}
+  @Mixin WatchOptions options;
 
   @Override
   public Integer call() throws IOException, InterruptedException {
-    Optional<History> history = past.read();
-    return history.isPresent() ? tell(history.get()) : examine();
-  }
-
-  private int tell(History history) {
-    var report = new HistoryReport(history, ZoneId.systemDefault());
+    ParseResult parsed = spec.commandLine().getParseResult();
+    List<String> words = parsed.matchedPositionalValue(0, List.of());
+    boolean isPast = since != null || words.stream().anyMatch(History::isFolder);
+    Report report = isPast ? readHistory(parsed, words) : watch();
+    boolean isClear = report.findings().isEmpty();
     if (format == Format.JSON) {
-      spec.commandLine().getOut().println(Incident.json(history.incidents()));
-      Stream.concat(report.notes().stream(), Stream.of(report.summary()))
-          .forEach(note -> Messages.print(spec.commandLine().getErr(), note));
+      spec.commandLine().getOut().println(report.json());
+      report.notes().forEach(note -> Messages.print(spec.commandLine().getErr(), note));
+      if (isClear) {
+        Messages.print(spec.commandLine().getErr(), report.summary());
+      }
     } else {
       report.lines().forEach(spec.commandLine().getOut()::println);
     }
-    return history.incidents().isEmpty() ? ExitCode.OK : FOUND;
+    return isClear ? ExitCode.OK : FOUND;
   }
 
-  private int examine() throws IOException, InterruptedException {
+  private Report watch() throws IOException, InterruptedException {
     Duration time = WatchOptions.time("--for", watch);
     Thresholds thresholds = options.thresholds();
-    List<EndpointState> sources = Watch.once(options.endpoints(), time, Watch.GRACE);
-    List<Finding> findings = new ArrayList<>(EndpointState.findings(sources, thresholds));
-    findings.addAll(options.unseenRuns());
-    PrintWriter out = spec.commandLine().getOut();
-    if (format == Format.JSON) {
-      out.println(FindingJson.of(findings));
-      List<String> notes = notes(sources);
-      if (findings.isEmpty()) {
-        notes.add(summary(sources, findings, time));
+    Diagnosis diagnosis =
+        Diagnosis.of(Watch.once(options.endpoints(), time, Watch.GRACE), thresholds);
+    var found = new ArrayList<>(diagnosis.findings());
+    found.addAll(options.unseenRuns());
+    return new WatchReport(diagnosis, found, time);
+  }
+
+  private Report readHistory(ParseResult parsed, List<String> words) throws IOException {
+    for (OptionSpec option : parsed.matchedOptions()) {
+      if (!OF_A_HISTORY.contains(option.longestName())) {
+        throw new SettingException(
+            option.longestName() + " does not apply to a history. To choose a time, use --since.");
       }
-      notes.forEach(note -> spec.commandLine().getErr().println("weir: " + note));
-    } else {
-      sentences(sources, findings, time).forEach(out::println);
     }
-    return findings.isEmpty() ? ExitCode.OK : FOUND;
+    List<Path> folders =
+        words.isEmpty()
+            ? List.of(HistoryFolder.of(ExportOptions.withAssignments(List.of())))
+            : words.stream().map(DoctorCommand::folder).toList();
+    History history = History.read(folders, Objects.requireNonNullElse(since, Instant.EPOCH));
+    return new HistoryReport(history, ZoneId.systemDefault());
   }
 
-  /** One line is one finding's evidence, whole, so that it can be pasted or searched for. */
-  static List<String> sentences(
-      List<EndpointState> sources, List<Finding> findings, Duration time) {
-    var lines = new ArrayList<String>();
-    for (Finding finding : findings) {
-      lines.add(FindingMargin.of(finding.kind().title()) + finding.evidence());
-      lines.add(FindingMargin.of("") + finding.advice());
+  private static Path folder(String word) {
+    Optional<Path> path = HistoryFolder.SETTING.parse(word, "the arguments");
+    if (path.isEmpty() || !(History.isFolder(word) || Files.isDirectory(path.get()))) {
+      throw new SettingException(
+          Text.quote(Text.withoutCredentials(word))
+              + " is not a history's folder. Give either endpoints, or folders and --since.");
     }
-    notes(sources).forEach(note -> lines.add(FindingMargin.of(FindingMargin.NOTE) + note));
-    lines.add(summary(sources, findings, time));
-    return lines;
-  }
-
-  /** An all-clear says how much it rests on. */
-  private static String summary(
-      List<EndpointState> sources, List<Finding> findings, Duration time) {
-    Fleet fleet = EndpointState.fleet(sources);
-    List<ObservedAgent> agents = fleet.agents();
-    long ended = agents.stream().filter(agent -> agent.state() == Agent.State.ENDED).count();
-    String seen =
-        " It saw %s%s."
-            .formatted(
-                count(Notes.transfers(fleet), "transfer"),
-                Notes.hasTooFewTransfers(fleet) ? ", too few to judge speed or failures" : "");
-    return "%s%s in %s, among %s and %s at %s.%s"
-        .formatted(
-            findings.isEmpty() ? "No finding" : count(findings.size(), "finding"),
-            caveats(sources).isEmpty() ? "" : " that can be seen",
-            Unit.SECONDS.format((double) EndpointState.watched(sources, time).toMillis() / 1000),
-            count(agents.size(), "agent") + (ended > 0 ? " (" + ended + " ended)" : ""),
-            count(agents.stream().mapToInt(agent -> agent.links().size()).sum(), "link"),
-            count(sources.size(), "endpoint"),
-            findings.isEmpty() ? seen : "");
-  }
-
-  private static List<String> notes(List<EndpointState> sources) {
-    List<String> notes = new ArrayList<>(caveats(sources));
-    notes.addAll(OldEngineErrors.notes(sources));
-    return notes;
-  }
-
-  /** Returns what the findings do not cover. */
-  private static List<String> caveats(List<EndpointState> sources) {
-    var caveats = new ArrayList<>(EndpointState.blindSpots(sources));
-    for (EndpointState source : sources) {
-      HealthNote.of(List.of(source)).stream()
-          .filter(HealthNote::alarming)
-          .forEach(note -> caveats.add(source.url() + " reports: " + note.text() + "."));
-    }
-    return caveats;
+    return path.get();
   }
 }

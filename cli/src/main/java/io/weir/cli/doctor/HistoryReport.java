@@ -1,10 +1,10 @@
 package io.weir.cli.doctor;
 
 import static io.weir.cli.common.TerminalText.count;
+import static io.weir.cli.common.TerminalText.titled;
 import static java.util.Comparator.comparing;
 import static java.util.stream.Collectors.joining;
 
-import io.weir.cli.common.FindingMargin;
 import io.weir.cli.common.TransferNames;
 import io.weir.spi.Finding;
 import io.weir.spi.Text;
@@ -25,7 +25,7 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /** Tells a history in sentences, with times in one zone. */
-record HistoryReport(History history, ZoneId zone) {
+record HistoryReport(History history, ZoneId zone) implements Report {
   private static final DateTimeFormatter FULL =
       DateTimeFormatter.ofPattern("uuuu-MM-dd HH:mm:ssXXX", Locale.ROOT);
   private static final DateTimeFormatter OF_DAY =
@@ -39,11 +39,17 @@ record HistoryReport(History history, ZoneId zone) {
 
   private record Step(Instant time, String sentence) {}
 
-  List<String> lines() {
+  @Override
+  public String json() {
+    return Incident.json(history.incidents());
+  }
+
+  @Override
+  public List<String> findings() {
     List<String> lines = new ArrayList<>();
     for (Incident incident : history.incidents()) {
       Finding finding = incident.finding();
-      lines.add(FindingMargin.of(finding.kind().title()) + finding.evidence());
+      lines.add(titled(finding.kind().title(), finding.evidence()));
       List<String> rest = new ArrayList<>();
       // A damaged log or an empty folder is of no particular time.
       if (!incident.hosts().isEmpty() || !incident.ended().equals(Optional.of(incident.began()))) {
@@ -55,10 +61,8 @@ record HistoryReport(History history, ZoneId zone) {
         rest.add("It hurt at least " + TransferNames.of(incident.transfers()) + ".");
       }
       rest.add(finding.advice());
-      rest.forEach(line -> lines.add(FindingMargin.of("") + line));
+      rest.forEach(line -> lines.add(titled("", line)));
     }
-    notes().forEach(note -> lines.add(FindingMargin.of(FindingMargin.NOTE) + note));
-    lines.add(summary());
     return lines;
   }
 
@@ -115,7 +119,8 @@ record HistoryReport(History history, ZoneId zone) {
   }
 
   /** The rules cannot tell a whole engine that crashed from one that was told to stop. */
-  List<String> notes() {
+  @Override
+  public List<String> notes() {
     Stream<String> lastAbruptEnd =
         history.lives().stream()
             .filter(it -> it.event().equals("failed") || it.event().equals("killed"))
@@ -135,24 +140,22 @@ record HistoryReport(History history, ZoneId zone) {
         && end.time().minus(NEAR).isBefore(incident.lastSeen());
   }
 
-  /** An all-clear says how much it rests on. */
-  String summary() {
+  @Override
+  public String summary() {
     List<Pulse> pulses = history.pulses();
     int incidents = history.incidents().size();
+    String found = incidents == 0 ? "No incident" : count(incidents, "incident");
     if (history.hosts().isEmpty() || pulses.isEmpty()) {
-      return (incidents == 0 ? "No incident" : count(incidents, "incident")) + " on record.";
+      return found + " on record.";
     }
+    long transfers = pulses.stream().mapToLong(Pulse::transfers).sum();
     return "%s in the history of %s, from %s to %s.%s"
         .formatted(
-            incidents == 0 ? "No incident" : count(incidents, "incident"),
+            found,
             names(history.hosts()),
             format(FULL, pulses.get(0).time()),
             format(FULL, pulses.get(pulses.size() - 1).time()),
-            incidents == 0
-                ? " It saw "
-                    + count(pulses.stream().mapToLong(Pulse::transfers).sum(), "transfer")
-                    + "."
-                : "");
+            incidents == 0 ? " It saw " + count(transfers, "transfer") + "." : "");
   }
 
   private static String names(List<String> hosts) {

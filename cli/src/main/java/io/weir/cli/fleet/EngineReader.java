@@ -3,18 +3,23 @@ package io.weir.cli.fleet;
 import static java.util.concurrent.TimeUnit.MINUTES;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import io.weir.cli.scrape.Address;
+import io.weir.cli.scrape.EngineCounters;
+import io.weir.cli.scrape.HttpPages;
 import io.weir.spi.Figures;
 import io.weir.spi.Labels;
 import io.weir.spi.Metrics;
 import io.weir.spi.Point;
 import io.weir.spi.Problems;
 import io.weir.spi.RepeatingThread;
+import io.weir.spi.SettingException;
 import io.weir.spi.Snapshot;
 import java.io.EOFException;
 import java.io.IOException;
 import java.net.ConnectException;
 import java.net.SocketException;
 import java.net.SocketTimeoutException;
+import java.net.URL;
 import java.net.UnknownHostException;
 import java.time.Duration;
 import java.util.Map;
@@ -31,13 +36,17 @@ public final class EngineReader {
 
   private static final Duration INTERVAL = Duration.ofSeconds(5);
 
+  // A collector holds this much at worst, in a heap that may be only 128 MiB.
+  private static final int MAX_BYTES = 16 << 20;
+
   /** One kind of error: its count, since when it is counted, and when it was last seen to rise. */
   private record Count(long value, long startEpochNanos, OptionalLong roseNanos) {}
 
   private final Problems problems = new Problems("io.weir.cli");
   private final Map<String, Count> counts = new TreeMap<>();
   private final long startEpochNanos = Snapshot.now();
-  private final MetricsEndpoint endpoint;
+  private final HttpPages pages = new HttpPages(null, null, "");
+  private final URL url;
   private final String place;
   private final LongSupplier clock;
 
@@ -46,8 +55,8 @@ public final class EngineReader {
   private boolean sawItAbsent;
   private long answeredNanos;
 
-  EngineReader(MetricsEndpoint endpoint, String program, String place, LongSupplier clock) {
-    this.endpoint = endpoint;
+  EngineReader(URL url, String program, String place, LongSupplier clock) {
+    this.url = url;
     this.program = program;
     this.place = place;
     this.clock = clock;
@@ -56,17 +65,27 @@ public final class EngineReader {
 
   /** Returns a reader of a URL. Loopback is named after this host, to tell it from other hosts'. */
   public static EngineReader of(String typed, String hostname) {
-    MetricsEndpoint endpoint = MetricsEndpoint.ofEngine(typed);
-    String place = endpoint.place();
+    URL url = parse(typed);
+    String place = Address.place(url);
     boolean local = place.matches("(127\\.[\\d.]+|localhost|0\\.0\\.0\\.0|\\[::1?]):\\d+");
     return new EngineReader(
-        endpoint, "engine", local ? onHost(hostname, place) : place, System::nanoTime);
+        url, "engine", local ? onHost(hostname, place) : place, System::nanoTime);
   }
 
   /** Returns a reader of the vLLM that runs on this host, and listens at this address. */
   public static EngineReader ofVllm(String address, String hostname) {
-    return new EngineReader(
-        MetricsEndpoint.ofEngine(address), "vllm", onHost(hostname, address), System::nanoTime);
+    return new EngineReader(parse(address), "vllm", onHost(hostname, address), System::nanoTime);
+  }
+
+  /** No message quotes the URL, since it may hold a password anywhere. */
+  private static URL parse(String typed) {
+    try {
+      return Address.parse(typed);
+    } catch (SettingException e) {
+      throw new SettingException(
+          "--engine-metrics takes a port, HOST:PORT, or a URL such as http://node-7:8000/metrics."
+              + " It takes no password, which ps would show.");
+    }
   }
 
   private static String onHost(String hostname, String place) {
@@ -81,16 +100,21 @@ public final class EngineReader {
   /** Reads once, and returns the pause before the next reading. */
   long read() throws InterruptedException {
     try {
-      answered(endpoint.readEngine(INTERVAL));
+      long deadline = System.nanoTime() + INTERVAL.toNanos();
+      answered(
+          EngineCounters.read(
+              pages.read(url, HttpPages.TEXT, /* form= */ null, MAX_BYTES, deadline).open()));
       problems.resolved(this);
     } catch (IOException e) {
-      long silence = failed(e.getCause() instanceof ConnectException);
+      long silence = failed(e instanceof ConnectException);
       if (!mayPass(e) || silence > TIME_TO_LOAD_A_MODEL) {
+        // The remedies after a semicolon are for those who run top or doctor.
+        String why = pages.explain(e, url, INTERVAL).split(";", 2)[0];
         problems.warn(
             this,
             ("Cannot read the engine's own counters on %s: %s. Expired leases and failed side"
                     + " channels are unseen until --engine-metrics has the right URL, or none.")
-                .formatted(place, e.getMessage()));
+                .formatted(place, why));
       }
     }
     return INTERVAL.toNanos();
@@ -98,11 +122,10 @@ public final class EngineReader {
 
   /** Returns whether an engine that is loading, busy or ending would fail in this way. */
   private static boolean mayPass(IOException e) {
-    Throwable cause = e.getCause();
-    return cause instanceof SocketException
-        || cause instanceof SocketTimeoutException
-        || cause instanceof UnknownHostException
-        || cause instanceof EOFException
+    return e instanceof SocketException
+        || e instanceof SocketTimeoutException
+        || e instanceof UnknownHostException
+        || e instanceof EOFException
         || String.valueOf(e.getMessage()).startsWith("HTTP 5");
   }
 

@@ -1,15 +1,25 @@
 package io.weir.cli.fleet;
 
-import io.weir.cli.fleet.HttpPages.Body;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import io.weir.cli.scrape.Address;
+import io.weir.cli.scrape.HttpPages;
+import io.weir.cli.scrape.HttpPages.Body;
+import io.weir.cli.scrape.MetricsText;
+import io.weir.cli.scrape.Samples;
+import io.weir.spi.Problems;
 import io.weir.spi.Snapshot;
 import io.weir.wire.SnapshotJson;
 import io.weir.wire.TransferJson;
 import java.io.FileNotFoundException;
 import java.io.IOException;
+import java.io.InputStreamReader;
 import java.io.Reader;
 import java.net.URI;
 import java.net.URL;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.Semaphore;
 import javax.net.ssl.SSLSocketFactory;
 import org.jspecify.annotations.Nullable;
@@ -24,26 +34,18 @@ public final class MetricsEndpoint implements Source {
   private static final int MAX_JSON_BYTES = 32 << 20;
   private static final int MAX_TEXT_BYTES = 64 << 20;
 
-  // A collector holds this much at worst, in a heap that may be only 128 MiB.
-  private static final int MAX_ENGINE_BYTES = 16 << 20;
-
-  private static final String TEXT = "text/plain;version=0.0.4";
+  // How much of a watch's grace is kept for the last answer when the one before it came late.
+  private static final long LAST_ANSWER_NANOS = Duration.ofMillis(2500).toNanos();
 
   // Parsing hundreds of answers at once would starve the threads that are still receiving theirs.
   private static final Semaphore PARSERS =
       new Semaphore(Runtime.getRuntime().availableProcessors(), /* fair= */ true);
 
-  /**
-   * One reading.
-   *
-   * @param nanos when its first byte came: the nearest time to when it was taken
-   * @param receivedNanos when its last byte came; the time after that is not the endpoint's fault
-   */
+  /** One reading, with the times of its {@link Body}. */
   record Answer(Snapshot snapshot, long nanos, long receivedNanos) {}
 
   private final URL url;
   private final HttpPages pages;
-  private final int maxTextBytes;
 
   // The first answer settles which page is read. Only one of the two has start times, so a change
   // of page would look like a restart, and every old failure like a new one.
@@ -51,32 +53,38 @@ public final class MetricsEndpoint implements Source {
   private boolean settled;
 
   MetricsEndpoint(URL url, @Nullable String token, @Nullable SSLSocketFactory tls) {
-    this(url, new HttpPages("Bearer ", token, tls), MAX_TEXT_BYTES);
-  }
-
-  private MetricsEndpoint(URL url, HttpPages pages, int maxTextBytes) {
     this.url = url;
-    this.pages = pages;
-    this.maxTextBytes = maxTextBytes;
+    this.pages = new HttpPages(token, tls, "check the path, which is usually /metrics");
     // Beside a path of any other name, a proxy may serve the snapshot of another endpoint.
     this.readsSnapshot = url.getPath().matches(".*/(metrics|snapshot)");
   }
 
-  /** Returns the endpoint of an engine's own metrics, whose URL may have a user and password. */
-  static MetricsEndpoint ofEngine(String typed) {
-    Address.WithLogin address = Address.parseWithLogin("--engine-metrics", typed);
-    var pages = new HttpPages("Basic ", address.login(), null);
-    return new MetricsEndpoint(address.url(), pages, MAX_ENGINE_BYTES);
-  }
-
-  /** A failure's cause tells what kind it is, and must not be shown. */
-  EngineCounters readEngine(Duration timeout) throws IOException, InterruptedException {
-    try {
-      Body body = pages.get(url, TEXT, maxTextBytes, System.nanoTime() + timeout.toNanos());
-      return EngineCounters.read(body.open(maxTextBytes));
-    } catch (IOException e) {
-      // The remedies after a semicolon are for those who run top or doctor.
-      throw new IOException(pages.explain(e, url, timeout).replaceFirst(";.*", ""), e);
+  @Override
+  public void follow(Watch.Slot slot) throws InterruptedException {
+    long interval = slot.interval().toNanos();
+    long deadline = slot.deadline();
+    EndpointState state = slot.states().get(0);
+    for (boolean first = true; ; first = false) {
+      try {
+        long left = Math.min(deadline - System.nanoTime(), TIMEOUT.toNanos());
+        Answer answer = read(Duration.ofNanos(left));
+        state = state.answered(answer.snapshot(), answer.nanos(), slot.window());
+        slot.set(List.of(state));
+        // Our own parsing moves the deadline: for a huge fleet, a late report beats a false one.
+        deadline += System.nanoTime() - answer.receivedNanos();
+      } catch (IOException | RuntimeException | OutOfMemoryError e) {
+        // Were this thread to die, its last rows would pass for live ones.
+        state = state.lost(Problems.describe(e), System.nanoTime());
+        slot.set(List.of(state));
+      }
+      if (!slot.isEndless() && (!first || state.isLost())) {
+        return;
+      }
+      long now = System.nanoTime();
+      // An endpoint that is slow to answer still gets a rest.
+      long pause =
+          state.isLive() ? Math.max(state.nanos() + interval - now, interval / 2) : interval;
+      NANOSECONDS.sleep(Math.min(pause, deadline - LAST_ANSWER_NANOS - now));
     }
   }
 
@@ -93,8 +101,8 @@ public final class MetricsEndpoint implements Source {
           }
         }
       }
-      return withTransfers(
-          parse(pages.get(url, TEXT, maxTextBytes, deadline), /* isSnapshot= */ false), deadline);
+      Body text = pages.read(url, HttpPages.TEXT, /* form= */ null, MAX_TEXT_BYTES, deadline);
+      return withTransfers(parse(text, /* isSnapshot= */ false), deadline);
     } catch (IOException e) {
       throw new IOException(pages.explain(e, url, timeout));
     }
@@ -104,10 +112,8 @@ public final class MetricsEndpoint implements Source {
     PARSERS.acquire();
     try {
       Snapshot snapshot =
-          isSnapshot
-              ? snapshot(body.text(MAX_JSON_BYTES))
-              : MetricsText.read(body.open(maxTextBytes), place());
-      EndpointState.checkRows(EndpointState.rows(snapshot));
+          isSnapshot ? snapshot(text(body)) : MetricsText.read(body.open(), Address.place(url));
+      Samples.checkRows(EndpointState.rows(snapshot));
       readsSnapshot = isSnapshot;
       settled = true;
       return new Answer(snapshot, body.nanos(), body.receivedNanos());
@@ -130,7 +136,7 @@ public final class MetricsEndpoint implements Source {
       return answer;
     }
     long parsing = System.nanoTime() - answer.receivedNanos();
-    try (Reader json = jsonPage("transfers", deadline + parsing).text(MAX_JSON_BYTES)) {
+    try (Reader json = text(jsonPage("transfers", deadline + parsing))) {
       Snapshot.Builder both = Snapshot.builder().addAll(answer.snapshot());
       TransferJson.read(json).forEach(both::add);
       return new Answer(both.build(), answer.nanos(), System.nanoTime() - parsing);
@@ -144,12 +150,11 @@ public final class MetricsEndpoint implements Source {
   private Body jsonPage(String page, long deadline) throws IOException, InterruptedException {
     String query = url.getQuery() == null ? "" : "?" + url.getQuery();
     URL beside = URI.create(url.toString()).resolve(page + query).toURL();
-    return pages.get(beside, HttpPages.JSON, MAX_JSON_BYTES, deadline);
+    return pages.read(beside, HttpPages.JSON, /* form= */ null, MAX_JSON_BYTES, deadline);
   }
 
-  /** Returns the host and the port. */
-  String place() {
-    return url.getHost() + ":" + (url.getPort() < 0 ? url.getDefaultPort() : url.getPort());
+  private static Reader text(Body body) throws IOException {
+    return new InputStreamReader(body.open(), UTF_8);
   }
 
   /** Returns the URL without the token or the query. */

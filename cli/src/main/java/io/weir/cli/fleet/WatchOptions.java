@@ -5,7 +5,9 @@ import static java.time.temporal.ChronoUnit.SECONDS;
 
 import io.weir.cli.common.ExportOptions;
 import io.weir.cli.common.TimeConverter;
+import io.weir.cli.promql.PrometheusApi;
 import io.weir.cli.promql.Selector;
+import io.weir.cli.scrape.Address;
 import io.weir.findings.Thresholds;
 import io.weir.spi.Finding;
 import io.weir.spi.Setting;
@@ -21,6 +23,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.stream.Stream;
@@ -100,8 +103,15 @@ public final class WatchOptions {
 
   /** Returns each endpoint once, since its agents would otherwise count twice. */
   public List<Source> endpoints() throws IOException {
+    String token = tokenFile == null ? null : token(tokenFile);
     if (prometheus != null) {
-      return List.of(prometheus(PrometheusApi.base(prometheus)));
+      if (!addresses.isEmpty()) {
+        throw new SettingException(
+            "--prometheus takes the place of other URLs. Put quotes around a value with spaces.");
+      }
+      String base = PrometheusApi.base(prometheus);
+      var api = new PrometheusApi(base, token, tls(List.of(base)));
+      return List.of(new PrometheusSource(api, Selector.parse(selectors), at));
     }
     if (at != null || !selectors.isEmpty()) {
       throw new SettingException("--at and --selector need --prometheus URL.");
@@ -124,29 +134,18 @@ public final class WatchOptions {
     // By text, since URL.equals looks hosts up.
     var urls = new LinkedHashMap<String, URL>();
     addresses.stream().map(Address::parse).forEach(url -> urls.put(url.toString(), url));
-    urls.keySet().forEach(this::checkScheme);
-    String token = tokenFile == null ? null : token(tokenFile);
-    SSLSocketFactory tls = caFile == null ? null : trusting(caFile);
+    SSLSocketFactory tls = tls(urls.keySet());
     return urls.values().stream().<Source>map(url -> new MetricsEndpoint(url, token, tls)).toList();
   }
 
-  private Source prometheus(String base) throws IOException {
-    if (!addresses.isEmpty()) {
-      throw new SettingException(
-          "--prometheus takes the place of other URLs. Put quotes around a value with spaces.");
+  private @Nullable SSLSocketFactory tls(Collection<String> urls) throws IOException {
+    for (String url : urls) {
+      if (caFile != null && !url.startsWith("https:")) {
+        throw new SettingException(
+            "--ca-file needs a URL that starts with https://, not " + Address.shown(url));
+      }
     }
-    checkScheme(base);
-    Selector selector = Selector.parse(selectors);
-    String token = tokenFile == null ? null : token(tokenFile);
-    var pages = new HttpPages("Bearer ", token, caFile == null ? null : trusting(caFile));
-    return new PrometheusSource(new PrometheusApi(base, pages), selector, at);
-  }
-
-  private void checkScheme(String url) {
-    if (caFile != null && !url.startsWith("https:")) {
-      throw new SettingException(
-          "--ca-file needs a URL that starts with https://, not " + Address.shown(url));
-    }
+    return caFile == null ? null : trusting(caFile);
   }
 
   /** Returns a finding for each run that {@link #endpoints} looked for, and found on no port. */

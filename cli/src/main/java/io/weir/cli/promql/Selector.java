@@ -45,13 +45,13 @@ public record Selector(List<String> matchers) {
   }
 
   /** Returns one that also asks for a label to match a regular expression. */
-  public Selector matching(String label, String regex) {
+  Selector matching(String label, String regex) {
     String matcher = label + "=~" + quote(regex);
     return new Selector(Stream.concat(matchers.stream(), Stream.of(matcher)).toList());
   }
 
   /** Returns a regular expression for these values and no others. */
-  public static String anyOf(Stream<String> values) {
+  static String anyOf(Stream<String> values) {
     return values.distinct().map(Pattern::quote).collect(joining("|"));
   }
 

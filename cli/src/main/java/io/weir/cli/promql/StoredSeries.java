@@ -2,9 +2,9 @@ package io.weir.cli.promql;
 
 import static java.util.stream.Collectors.toUnmodifiableSet;
 
-import com.google.gson.JsonParser;
 import com.google.gson.stream.JsonReader;
 import com.google.gson.stream.JsonToken;
+import io.weir.cli.scrape.MetricsText;
 import io.weir.spi.Labels;
 import io.weir.spi.Metrics;
 import java.io.IOException;
@@ -16,31 +16,13 @@ import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/**
- * One series of a query's answer, with its labels sorted by whose they are.
- *
- * @param target the labels that say where it came from: a scrape's, a resource's, and the constant
- *     ones of Weir's settings
- * @param replica those that only tell copies apart, such as {@code prometheus_replica}
- * @param labels those of the names that Weir sets
- */
-public record StoredSeries(
-    String name,
-    Map<String, String> target,
-    Map<String, String> replica,
-    Map<String, String> labels,
-    List<Sample> samples) {
+/** One series of a query's answer, with its labels sorted by whose they are. */
+final class StoredSeries {
   /** A value, or else a native histogram. */
-  public record Sample(long millis, double value, @Nullable NativeHistogram histogram) {}
+  record Sample(long millis, double value, @Nullable NativeHistogram histogram) {}
 
-  /** Unless a job honours labels, its own keep their names and Weir's get this prefix. */
-  private static final String EXPORTED = "exported_";
-
-  /** Some releases of NIXL give each of an agent's series one. */
-  private static final String CATEGORY = "category";
-
-  private static final List<String> OF_AN_AGENT =
-      List.of(
+  static final Set<String> OF_AN_AGENT =
+      Set.of(
           Labels.AGENT_NAME,
           Labels.HOSTNAME,
           Labels.PID,
@@ -48,38 +30,42 @@ public record StoredSeries(
           Labels.LOCAL_RANK,
           Labels.FOLDER);
 
+  /** Unless a job honours labels, its own keep their names and Weir's get this prefix. */
+  private static final String EXPORTED = "exported_";
+
   private static final Set<String> OF_WEIR =
       Stream.of(
               OF_AN_AGENT.stream(),
               Metrics.all().stream().flatMap(metric -> metric.labelNames().stream()),
-              Stream.of(Labels.LE, CATEGORY))
+              Stream.of(Labels.LE, MetricsText.CATEGORY))
           .flatMap(names -> names)
-          .flatMap(name -> Stream.of(name, EXPORTED + name))
           .collect(toUnmodifiableSet());
 
-  public static StoredSeries read(JsonReader json) throws IOException {
-    Map<String, String> target = new HashMap<>();
-    Map<String, String> replica = new HashMap<>();
-    Map<String, String> labels = new HashMap<>();
-    List<Sample> samples = new ArrayList<>();
-    json.beginObject();
-    while (json.hasNext()) {
+  /** Where it came from: a scrape's labels, a resource's, and the constant ones of a setting. */
+  final Map<String, String> target = new HashMap<>();
+
+  /** The labels that only tell copies apart, such as {@code prometheus_replica}. */
+  final Map<String, String> replica = new HashMap<>();
+
+  final List<Sample> samples = new ArrayList<>();
+  String name = "";
+
+  /** The labels of the names that Weir sets, as it had set them. */
+  Labels labels = Labels.EMPTY;
+
+  StoredSeries(JsonReader json) throws IOException {
+    for (json.beginObject(); json.hasNext(); ) {
       switch (json.nextName()) {
         case "metric" -> {
-          json.beginObject();
-          while (json.hasNext()) {
-            String name = json.nextName();
-            boolean ofCopy = name.endsWith("replica") || name.equals("__replica__");
-            (OF_WEIR.contains(name) ? labels : ofCopy ? replica : target)
-                .put(name, json.nextString());
+          for (json.beginObject(); json.hasNext(); ) {
+            addLabel(json.nextName(), json.nextString());
           }
           json.endObject();
         }
-        case "value" -> samples.add(sample(json));
+        case "value" -> addSample(json);
         case "values", "histograms" -> {
-          json.beginArray();
-          while (json.hasNext()) {
-            samples.add(sample(json));
+          for (json.beginArray(); json.hasNext(); ) {
+            addSample(json);
           }
           json.endArray();
         }
@@ -87,43 +73,37 @@ public record StoredSeries(
       }
     }
     json.endObject();
-    String name = target.remove("__name__");
-    return new StoredSeries(name == null ? "" : name, target, replica, labels, samples);
   }
 
-  private static Sample sample(JsonReader json) throws IOException {
+  private void addLabel(String label, String value) {
+    boolean isRenamed = label.startsWith(EXPORTED);
+    String original = isRenamed ? label.substring(EXPORTED.length()) : label;
+    if (label.equals("__name__")) {
+      name = value;
+    } else if (!OF_WEIR.contains(original)) {
+      (label.endsWith("replica") || label.equals("__replica__") ? replica : target)
+          .put(label, value);
+    } else if (isRenamed || labels.get(original).isEmpty()) {
+      labels = labels.with(original, value);
+    }
+  }
+
+  private void addSample(JsonReader json) throws IOException {
     json.beginArray();
     long millis = Math.round(json.nextDouble() * 1000);
-    Sample sample =
+    samples.add(
         json.peek() == JsonToken.BEGIN_OBJECT
-            ? new Sample(millis, 0, NativeHistogram.of(JsonParser.parseReader(json)))
-            : new Sample(millis, number(json.nextString()), null);
+            ? new Sample(millis, 0, NativeHistogram.read(json))
+            : new Sample(millis, number(json), null));
     json.endArray();
-    return sample;
   }
 
-  static double number(String text) {
-    return Double.parseDouble(text.replace("Inf", "Infinity"));
+  static double number(JsonReader json) throws IOException {
+    return Double.parseDouble(json.nextString().replace("Inf", "Infinity"));
   }
 
   /** Returns the value of an instant vector's series. */
-  public double value() {
+  double value() {
     return samples.get(0).value();
-  }
-
-  /** Returns the labels of its agent. */
-  public Labels agent() {
-    return with(Labels.EMPTY, OF_AN_AGENT);
-  }
-
-  /** Returns some labels, and those of these names that it has, as Weir had set them. */
-  public Labels with(Labels others, List<String> names) {
-    Labels all = others;
-    for (String name : names) {
-      String value = labels.getOrDefault(EXPORTED + name, labels.get(name));
-      // Every series repeats the same few words, and a snapshot should hold each once.
-      all = value == null ? all : all.with(name, value.intern());
-    }
-    return all;
   }
 }

@@ -1,4 +1,4 @@
-/** What goes into a query of a Prometheus, and the series that come back. */
+/** Reads from a Prometheus the snapshots that each endpoint had. */
 @NullMarked
 package io.weir.cli.promql;
 

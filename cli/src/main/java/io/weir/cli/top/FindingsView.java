@@ -1,9 +1,9 @@
 package io.weir.cli.top;
 
+import static io.weir.cli.common.TerminalText.MARGIN;
 import static org.jline.utils.AttributedStyle.BOLD;
 import static org.jline.utils.AttributedStyle.DEFAULT;
 
-import io.weir.cli.common.FindingMargin;
 import io.weir.cli.common.TerminalText;
 import io.weir.spi.Finding;
 import java.util.ArrayList;
@@ -25,7 +25,7 @@ final class FindingsView {
       lines.addAll(paragraph("", finding.advice(), DEFAULT, width));
     }
     for (String note : frame.blindSpots()) {
-      lines.addAll(paragraph(FindingMargin.NOTE, note, DEFAULT, width));
+      lines.addAll(paragraph(TerminalText.NOTE, note, DEFAULT, width));
     }
     return new View(List.of(), lines.size(), lines::get, "No finding.");
   }
@@ -41,7 +41,7 @@ final class FindingsView {
       int spare = i == findings.size() - 1 ? 0 : 1;
       if (i > 0 && lines.size() + more.size() + spare > height) {
         String rest = "and " + (findings.size() - i) + " more; f shows all";
-        lines.add(new AttributedString(FindingMargin.of("") + rest, Screen.ALARM));
+        lines.add(new AttributedString(TerminalText.titled("", rest), Screen.ALARM));
         break;
       }
       lines.addAll(more);
@@ -52,13 +52,12 @@ final class FindingsView {
   private static List<AttributedString> paragraph(
       String title, String text, AttributedStyle style, int width) {
     var lines = new ArrayList<AttributedString>();
-    int margin = FindingMargin.WIDTH;
-    for (String line : TerminalText.wrap(title, margin, text, Math.max(margin + MIN_TEXT, width))) {
+    for (String line : TerminalText.wrap(title, MARGIN, text, Math.max(MARGIN + MIN_TEXT, width))) {
       lines.add(
           new AttributedStringBuilder()
-              .append(line.substring(0, margin), Screen.ALARM)
+              .append(line.substring(0, MARGIN), Screen.ALARM)
               .append(
-                  TerminalText.shorten(line.substring(margin), Math.max(MIN_TEXT, width - margin)),
+                  TerminalText.shorten(line.substring(MARGIN), Math.max(MIN_TEXT, width - MARGIN)),
                   style)
               .toAttributedString());
     }

@@ -3,9 +3,9 @@ package io.weir.cli.top;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toSet;
 
+import io.weir.cli.fleet.Diagnosis;
 import io.weir.cli.fleet.EndpointState;
 import io.weir.cli.fleet.HealthNote;
-import io.weir.findings.Fleet;
 import io.weir.findings.ObservedAgent;
 import io.weir.findings.Thresholds;
 import io.weir.spi.Finding;
@@ -38,19 +38,12 @@ record Frame(
           .thenComparing(TableRow::name);
 
   static Frame of(List<EndpointState> sources, Thresholds thresholds) {
-    Fleet fleet = EndpointState.fleet(sources);
-    List<Finding> findings = EndpointState.findings(sources, thresholds);
-    var names = new RowNames(fleet);
-    Set<String> culprits = findings.stream().map(Finding::culprit).collect(toSet());
+    Diagnosis it = Diagnosis.of(sources, thresholds);
+    Set<String> culprits = it.findings().stream().map(Finding::culprit).collect(toSet());
     List<TableRow> rows = rows(sources, row -> culprits.contains(row.plainName()));
+    var names = new RowNames(it.fleet());
     return new Frame(
-        sources,
-        findings,
-        EndpointState.blindSpots(sources),
-        rows,
-        HealthNote.of(sources),
-        names,
-        thresholds);
+        sources, it.findings(), it.blindSpots(), rows, HealthNote.of(sources), names, thresholds);
   }
 
   /** Returns whether any endpoint answers. */

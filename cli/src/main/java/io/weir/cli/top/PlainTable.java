@@ -1,8 +1,8 @@
 package io.weir.cli.top;
 
+import static io.weir.cli.common.TerminalText.titled;
 import static java.util.stream.Collectors.joining;
 
-import io.weir.cli.common.FindingMargin;
 import io.weir.cli.common.TerminalText;
 import io.weir.cli.fleet.HealthNote;
 import io.weir.spi.Direction;
@@ -51,8 +51,8 @@ final class PlainTable {
     List<HealthNote> notes = frame.notes();
     if (!frame.findings().isEmpty() || !frame.blindSpots().isEmpty()) {
       text.add("");
-      frame.findings().forEach(f -> text.add(FindingMargin.of(f.kind().title()) + f.evidence()));
-      frame.blindSpots().forEach(note -> text.add(FindingMargin.of(FindingMargin.NOTE) + note));
+      frame.findings().forEach(f -> text.add(titled(f.kind().title(), f.evidence())));
+      frame.blindSpots().forEach(note -> text.add(titled(TerminalText.NOTE, note)));
     }
     if (!notes.isEmpty()) {
       text.add("");

@@ -1,7 +1,7 @@
 package io.weir.cli.web;
 
+import io.weir.cli.fleet.Diagnosis;
 import io.weir.cli.fleet.EndpointState;
-import io.weir.cli.fleet.HealthNote;
 import io.weir.cli.fleet.Watch;
 import io.weir.findings.ObservedAgent;
 import io.weir.findings.Thresholds;
@@ -23,16 +23,13 @@ record WatchedFleet(Watch watch, Thresholds thresholds, List<Path> histories)
   @Override
   public PageData now(boolean trusted, boolean isFirst) {
     List<EndpointState> states = watch.states();
-    var notes = new ArrayList<>(EndpointState.blindSpots(states));
+    Diagnosis diagnosis = Diagnosis.of(states, thresholds);
     var readings = new ArrayList<Reading>();
     for (EndpointState state : states) {
-      HealthNote.of(List.of(state)).stream()
-          .filter(HealthNote::alarming)
-          .forEach(note -> notes.add(state.url() + " reports: " + note.text() + "."));
       Optional<Snapshot> gained = isFirst ? lastGain(state) : Optional.empty();
       readings.add(new Reading(state.url(), state.problem(), state.snapshot(), gained));
     }
-    return new PageData(EndpointState.findings(states, thresholds), notes, readings, List.of());
+    return new PageData(diagnosis.findings(), diagnosis.caveats(), readings, List.of());
   }
 
   @Override

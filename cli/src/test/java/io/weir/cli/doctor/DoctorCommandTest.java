@@ -9,7 +9,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
-import io.weir.cli.common.FindingMargin;
+import io.weir.cli.common.TerminalText;
 import io.weir.cli.fleet.EndpointState;
 import io.weir.cli.fleet.Texts;
 import io.weir.cli.top.Frames;
@@ -67,7 +67,7 @@ class DoctorCommandTest {
   @Test
   void everyTitleFitsTheMargin() {
     for (Finding.Kind kind : Finding.Kind.values()) {
-      assertThat(FindingMargin.of(kind.title())).startsWith(kind.title() + " ").hasSize(15);
+      assertThat(TerminalText.titled(kind.title(), "")).startsWith(kind.title() + " ").hasSize(15);
     }
   }
 

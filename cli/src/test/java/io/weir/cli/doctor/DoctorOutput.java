@@ -1,8 +1,8 @@
 package io.weir.cli.doctor;
 
+import io.weir.cli.fleet.Diagnosis;
 import io.weir.cli.fleet.EndpointState;
 import io.weir.cli.fleet.Texts;
-import io.weir.findings.Rules;
 import io.weir.spi.Finding;
 import io.weir.wire.FindingJson;
 import java.time.Duration;
@@ -13,12 +13,13 @@ public final class DoctorOutput {
   private DoctorOutput() {}
 
   public static List<Finding> findings(List<EndpointState> sources) {
-    return Rules.findings(EndpointState.fleet(sources), Texts.THRESHOLDS);
+    return Diagnosis.of(sources, Texts.THRESHOLDS).findings();
   }
 
   /** Returns the text after a watch of five seconds. */
   public static List<String> sentences(List<EndpointState> sources) {
-    return DoctorCommand.sentences(sources, findings(sources), Duration.ofSeconds(5));
+    Diagnosis diagnosis = Diagnosis.of(sources, Texts.THRESHOLDS);
+    return new WatchReport(diagnosis, diagnosis.findings(), Duration.ofSeconds(5)).lines();
   }
 
   public static String json(List<Finding> findings) {

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.net.httpserver.HttpServer;
 import io.weir.cli.Run;
+import io.weir.cli.scrape.Address;
 import io.weir.spi.Descriptor;
 import io.weir.spi.Labels;
 import io.weir.spi.Metrics;
@@ -15,10 +16,8 @@ import io.weir.testing.Ports;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.util.Base64;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -29,9 +28,8 @@ import org.junit.jupiter.api.Test;
 class EngineReaderTest {
   private final int port = Ports.free();
   private final AtomicLong clock = new AtomicLong();
-  private final List<String> authorizations = new CopyOnWriteArrayList<>();
   private final EngineReader reader =
-      new EngineReader(MetricsEndpoint.ofEngine("" + port), "vllm", "node-3:8100", clock::get);
+      new EngineReader(Address.parse("" + port), "vllm", "node-3:8100", clock::get);
 
   @AutoClose private final Logs logs = Logs.capture();
 
@@ -142,19 +140,15 @@ class EngineReaderTest {
   }
 
   @Test
-  void passwordIsSentAndNeverShown() throws Exception {
+  void passwordIsRefusedAndNoSecretIsShown() throws Exception {
     serve(() -> "other_total 1\n");
-    EngineReader guarded =
-        EngineReader.of("http://me:s3cr%2Ft+@127.0.0.1:" + port + "?k=s3cr", "h");
+    EngineReader guarded = EngineReader.of("http://127.0.0.1:" + port + "?k=s3cr", "h");
 
     guarded.read();
 
-    assertThat(authorizations)
-        .containsExactly(
-            "Basic " + Base64.getEncoder().encodeToString("me:s3cr/t+".getBytes(UTF_8)));
     assertThat(logs.warnings()).singleElement().asString().contains("no metric of vLLM");
     assertThat(logs.messages() + " " + guarded.figures()).doesNotContain("s3cr");
-    for (String url : List.of("http://me:s3cr/t@h:1", "http://me:s3cr%@h:1", "me:s3cr@h:0")) {
+    for (String url : List.of("http://me:s3cr/t@h:1", "http://me:s3cr%@h:1", "me:s3cr@h:1")) {
       Run run = Run.weir("collect", "--engine-metrics", url, "folder");
       assertThat(run.code()).isEqualTo(2);
       assertThat(run.err()).contains("--engine-metrics").doesNotContain("s3cr");
@@ -198,7 +192,6 @@ class EngineReaderTest {
         "/metrics",
         exchange -> {
           try (exchange) {
-            authorizations.add("" + exchange.getRequestHeaders().getFirst("Authorization"));
             byte[] bytes = page.get().getBytes(UTF_8);
             exchange.sendResponseHeaders(200, bytes.length);
             exchange.getResponseBody().write(bytes);

@@ -1,5 +1,6 @@
 package io.weir.cli.fleet;
 
+import io.weir.cli.scrape.MetricsText;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 

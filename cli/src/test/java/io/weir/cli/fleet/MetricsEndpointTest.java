@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatIOException;
 import static org.awaitility.Awaitility.await;
 
 import io.weir.cli.doctor.DoctorOutput;
+import io.weir.cli.scrape.Address;
 import io.weir.cli.top.Frames;
 import io.weir.findings.Traffic;
 import io.weir.spi.Finding;
@@ -67,6 +68,12 @@ class MetricsEndpointTest {
   @AfterEach
   void stop() throws IOException {
     server.close();
+  }
+
+  @Test
+  void nameHasNeitherTheQueryNorTheToken() {
+    assertThat(new MetricsEndpoint(Address.parse("node:1/m?key=secret"), "secret", null))
+        .hasToString("http://node:1/m");
   }
 
   @Test

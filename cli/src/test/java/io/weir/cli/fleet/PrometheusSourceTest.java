@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import io.weir.cli.Run;
+import io.weir.cli.promql.PrometheusApi;
 import io.weir.cli.promql.Selector;
 import io.weir.spi.Labels;
 import io.weir.spi.Link;
@@ -280,7 +281,7 @@ class PrometheusSourceTest {
   @Test
   void watchGivesRatesByTheSamplesTimesAndContinuesTheirTrend() throws Exception {
     samples(A, fleet::after, 200, 100);
-    var api = new PrometheusApi(PrometheusApi.base(url()), new HttpPages("", null, null));
+    var api = new PrometheusApi(PrometheusApi.base(url()), null, null);
     var source = new PrometheusSource(api, Selector.parse(List.of(selector())), null);
     List<EndpointState> first;
     try (Watch watch = Watch.start(List.of(source), Duration.ofSeconds(1))) {

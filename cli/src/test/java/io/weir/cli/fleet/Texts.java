@@ -2,6 +2,8 @@ package io.weir.cli.fleet;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.weir.cli.scrape.Address;
+import io.weir.cli.scrape.MetricsText;
 import io.weir.findings.Thresholds;
 import io.weir.spi.Snapshot;
 import io.weir.testing.Sketch;
@@ -17,7 +19,7 @@ public final class Texts {
 
   private Texts() {}
 
-  static Snapshot read(String text) throws IOException {
+  public static Snapshot read(String text) throws IOException {
     return MetricsText.read(new ByteArrayInputStream(text.getBytes(UTF_8)), "node-7:9090");
   }
 

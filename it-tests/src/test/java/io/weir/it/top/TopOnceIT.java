@@ -60,7 +60,7 @@ class TopOnceIT {
     assertThat(failure(1, "--once", port))
         .isEqualTo(
             "weir: Cannot read http://127.0.0.1:%s/metrics: nothing is listening;"
-                + " start the agent, or check the port.\n",
+                + " start it, or check the port.\n",
             port);
   }
 

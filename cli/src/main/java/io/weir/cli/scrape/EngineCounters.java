@@ -1,4 +1,4 @@
-package io.weir.cli.fleet;
+package io.weir.cli.scrape;
 
 import io.weir.spi.Figures;
 import io.weir.spi.Labels;
@@ -9,7 +9,7 @@ import java.util.Map;
 import java.util.TreeMap;
 
 /** Adds up, by kind, the errors that one page of vLLM's or SGLang's own metrics counts. */
-final class EngineCounters {
+public final class EngineCounters {
   private static final Map<String, String> KINDS =
       Map.of(
           "vllm:nixl_num_failed_transfers_total", "failed_transfers",
@@ -30,7 +30,7 @@ final class EngineCounters {
     KINDS.values().forEach(kind -> errors.put(kind, 0L));
   }
 
-  static EngineCounters read(InputStream page) throws IOException {
+  public static EngineCounters read(InputStream page) throws IOException {
     var counters = new EngineCounters();
     Exposition.read(page, counters::notice, (name, labels, value) -> counters.add(name, value));
     if (counters.program.isEmpty()) {
@@ -57,11 +57,11 @@ final class EngineCounters {
   }
 
   /** Returns {@code vllm} or {@code sglang}, or an empty text for the page of anything else. */
-  String program() {
+  public String program() {
     return program;
   }
 
-  Map<String, Long> errors() {
+  public Map<String, Long> errors() {
     return errors;
   }
 

@@ -1,4 +1,4 @@
-package io.weir.cli.fleet;
+package io.weir.cli.promql;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;

@@ -1,4 +1,4 @@
-package io.weir.cli.fleet;
+package io.weir.cli.scrape;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 

@@ -1,12 +1,12 @@
-package io.weir.cli.fleet;
+package io.weir.cli.promql;
 
 import static java.util.Comparator.comparing;
 import static java.util.stream.Collectors.groupingBy;
 
-import io.weir.cli.promql.StoredSeries;
 import io.weir.cli.promql.StoredSeries.Sample;
 import io.weir.spi.Labels;
 import io.weir.spi.Metrics;
+import io.weir.spi.Snapshot;
 import io.weir.spi.Text;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -24,9 +24,9 @@ import java.util.stream.IntStream;
  * of one such time are one snapshot, and a series that has none then had gone, however long a
  * query's lookback would go on showing it.
  */
-final class StoredTarget {
+public final class StoredTarget {
   /** What the series {@code up} says. Of two replicas', the later one here counts. */
-  enum Scrape {
+  public enum Scrape {
     /** It has no such series. */
     PUSHED,
     /** Discovery no longer lists it. */
@@ -34,6 +34,12 @@ final class StoredTarget {
     DOWN,
     UP
   }
+
+  /** A scrape or push may be only partly stored for this long, as in remote write's batches. */
+  public static final long SETTLING_MILLIS = 5_000;
+
+  /** This many samples of a series cost as much as its labels do. */
+  private static final int SAMPLES_PER_ROW = 20;
 
   /** OTLP's default, which stands in until there are two samples. */
   private static final long ASSUMED_INTERVAL = 60_000;
@@ -43,22 +49,29 @@ final class StoredTarget {
   final Map<String, String> labels;
   final Set<Labels> agents = new HashSet<>();
   Scrape scrape = Scrape.PUSHED;
-  String name = "";
+
+  /** The times of the samples to read. */
+  final NavigableSet<Long> wanted = new TreeSet<>();
+
+  List<Snapshot> snapshots = List.of();
 
   /** Its agents and links, counted once for each replica. */
   long rows = 1;
 
+  private final long atMillis;
+  private String name = "";
   private final Map<Map<String, String>, NavigableSet<Long>> timesByReplica = new HashMap<>();
 
   // The times at which an agent first shows, and those on both sides of a reset of its totals.
   private final NavigableSet<Long> turns = new TreeSet<>();
 
-  StoredTarget(Map<String, String> labels) {
+  StoredTarget(Map<String, String> labels, long atMillis) {
+    this.atMillis = atMillis;
     this.labels = labels;
   }
 
   /** Names each by its instance, or by all its labels where that is not enough. */
-  static void name(List<StoredTarget> targets) {
+  static void nameAll(List<StoredTarget> targets) {
     for (List<StoredTarget> alike :
         targets.stream().collect(groupingBy(it -> it.original("instance"))).values()) {
       for (StoredTarget target : alike) {
@@ -71,12 +84,12 @@ final class StoredTarget {
 
   /** Learns from a series that an agent or a collector has in every snapshot. */
   void add(StoredSeries series) {
-    boolean ofAgent = !series.name().equals(Metrics.COLLECTOR_FILES.name());
-    if (ofAgent && agents.add(series.agent())) {
+    boolean ofAgent = !series.name.equals(Metrics.COLLECTOR_FILES.name());
+    if (ofAgent && agents.add(series.labels.filter(StoredSeries.OF_AN_AGENT::contains))) {
       rows++;
     }
-    Set<Long> times = timesByReplica.computeIfAbsent(series.replica(), unused -> new TreeSet<>());
-    List<Sample> samples = series.samples();
+    Set<Long> times = timesByReplica.computeIfAbsent(series.replica, unused -> new TreeSet<>());
+    List<Sample> samples = series.samples;
     turns.add(samples.get(0).millis());
     for (int i = 0; i < samples.size(); i++) {
       times.add(samples.get(i).millis());
@@ -93,8 +106,26 @@ final class StoredTarget {
         .orElseGet(TreeSet::new);
   }
 
+  public String name() {
+    return name;
+  }
+
+  public Scrape scrape() {
+    return scrape;
+  }
+
+  /** Returns those that were read, the oldest first. */
+  public List<Snapshot> snapshots() {
+    return snapshots;
+  }
+
+  /** Returns the time of the first sample to read, or 0 if it has none. */
+  public long first() {
+    return wanted.isEmpty() ? 0 : wanted.first();
+  }
+
   /** Returns the time of its last sample, or 0 if it has none. */
-  long last() {
+  public long last() {
     return times().isEmpty() ? 0 : times().last();
   }
 
@@ -110,21 +141,27 @@ final class StoredTarget {
   }
 
   /** Returns whether its last sample still speaks for it. One late or lost push is allowed for. */
-  boolean isLive(long atMillis) {
+  public boolean isLive() {
     return (scrape == Scrape.UP || scrape == Scrape.PUSHED)
-        && atMillis - last() <= 2 * interval() + PrometheusSource.SETTLING_MILLIS;
+        && atMillis - last() <= 2 * interval() + SETTLING_MILLIS;
   }
 
-  /** Returns the times to read: the last one up to a start, the last of all, and turns between. */
-  NavigableSet<Long> timesSince(long startMillis) {
+  /** Chooses the times to read: the last one up to a start, the last of all, and turns between. */
+  void want(long startMillis) {
     NavigableSet<Long> times = times();
-    long first = Objects.requireNonNullElse(times.floor(startMillis), times.first());
-    var chosen = new TreeSet<>(List.of(first, times.last()));
-    turns.tailSet(first, /* inclusive= */ false).descendingSet().stream()
-        .filter(times::contains)
-        .limit(MAX_TURNS)
-        .forEach(chosen::add);
-    return chosen;
+    if (!times.isEmpty()) {
+      wanted.add(Objects.requireNonNullElse(times.floor(startMillis), times.first()));
+      wanted.add(times.last());
+      turns.tailSet(first(), /* inclusive= */ false).descendingSet().stream()
+          .filter(times::contains)
+          .limit(MAX_TURNS)
+          .forEach(wanted::add);
+    }
+  }
+
+  /** Returns its rows, weighed by the samples that a query from this time on gives of each. */
+  long cost(long fromMillis) {
+    return rows * (1 + (last() - fromMillis) / interval() / SAMPLES_PER_ROW);
   }
 
   String label(String name) {

@@ -1,4 +1,4 @@
-package io.weir.cli.fleet;
+package io.weir.cli.scrape;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
@@ -13,8 +13,6 @@ import java.io.EOFException;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.InputStreamReader;
-import java.io.Reader;
 import java.net.ConnectException;
 import java.net.HttpURLConnection;
 import java.net.SocketTimeoutException;
@@ -37,63 +35,60 @@ import org.jspecify.annotations.Nullable;
  * Fetches whole pages within a time and a length. The JDK's newer HttpClient would refuse a host
  * such as {@code prefill_1}, which containers have.
  */
-final class HttpPages {
-  static final String JSON = "application/json";
+public final class HttpPages {
+  public static final String JSON = "application/json";
+  public static final String TEXT = "text/plain;version=0.0.4";
 
   /** The statuses with which Prometheus's API refuses a query, and says why. */
   private static final Set<Integer> OF_A_QUERY = Set.of(400, 422, 500, 503);
 
-  private record Request(URL target, String type, int limit, @Nullable String form) {}
-
+  /**
+   * A whole page.
+   *
+   * @param nanos when its first byte came: the nearest time to when it was made
+   * @param receivedNanos when its last byte came; the time after that is not the server's fault
+   */
   @SuppressWarnings("ArrayRecordComponent") // A body is never compared.
-  record Body(byte[] bytes, boolean gzip, long nanos, long receivedNanos) {
+  public record Body(byte[] bytes, boolean gzip, int limit, long nanos, long receivedNanos) {
     /**
      * Measures the page first, so that one that is too long is refused before it fills the heap.
      */
-    InputStream open(int limit) throws IOException {
+    public InputStream open() throws IOException {
       try (InputStream in = unpack()) {
         checkLength(in.skip(limit + 1L), limit);
       }
       return unpack();
     }
 
-    Reader text(int limit) throws IOException {
-      return new InputStreamReader(open(limit), UTF_8);
-    }
-
-    private InputStream unpack() throws IOException {
+    /** Opens it for a reader that keeps little of it. */
+    public InputStream unpack() throws IOException {
       var in = new ByteArrayInputStream(bytes);
       return gzip ? new GZIPInputStream(in, 8192) : in;
     }
   }
 
-  private final String scheme;
   private final @Nullable String token;
   private final @Nullable SSLSocketFactory tls;
+  private final String ifWrongPath;
 
-  HttpPages(String scheme, @Nullable String token, @Nullable SSLSocketFactory tls) {
-    this.scheme = scheme;
+  /** Takes a bearer token, the sockets to use for TLS, and the remedy for a path that is wrong. */
+  public HttpPages(@Nullable String token, @Nullable SSLSocketFactory tls, String ifWrongPath) {
     this.token = token;
     this.tls = tls;
+    this.ifWrongPath = ifWrongPath;
   }
 
-  /** Throws a {@link FileNotFoundException} if the server answers, but not with such a page. */
-  Body get(URL target, String type, int limit, long deadline)
+  /**
+   * Gets a page, or posts a form to an API whose answer is JSON also where it refuses the form.
+   *
+   * @throws FileNotFoundException if the server answers, but not with such a page
+   */
+  public Body read(URL url, String type, @Nullable String form, int limit, long deadline)
       throws IOException, InterruptedException {
-    return await(new Request(target, type, limit, null), deadline);
-  }
-
-  /** Posts a form to an API, whose answer is JSON also where it refuses what the form asks. */
-  Body post(URL target, String form, int limit, long deadline)
-      throws IOException, InterruptedException {
-    return await(new Request(target, JSON, limit, form), deadline);
-  }
-
-  private Body await(Request request, long deadline) throws IOException, InterruptedException {
     // To a socket, no time at all means for ever.
     int millis = (int) Math.max(1, NANOSECONDS.toMillis(deadline - System.nanoTime()));
     // Socket timeouts bound neither a name look-up nor an answer that trickles; a thread does.
-    var attempt = new FutureTask<>(() -> fetch(request, millis));
+    var attempt = new FutureTask<>(() -> fetch(url, type, form, limit, millis));
     RepeatingThread.daemon("weir-request", attempt).start();
     try {
       return attempt.get(millis, MILLISECONDS);
@@ -107,14 +102,14 @@ final class HttpPages {
     }
   }
 
-  private Body fetch(Request request, int timeoutMillis) throws IOException {
-    String type = request.type();
-    var http = (HttpURLConnection) request.target().openConnection();
+  private Body fetch(URL url, String type, @Nullable String form, int limit, int timeoutMillis)
+      throws IOException {
+    var http = (HttpURLConnection) url.openConnection();
     if (tls != null && http instanceof HttpsURLConnection https) {
       https.setSSLSocketFactory(tls);
     }
     if (token != null) {
-      http.setRequestProperty("Authorization", scheme + token);
+      http.setRequestProperty("Authorization", "Bearer " + token);
     }
     http.setRequestProperty("Accept", type);
     http.setRequestProperty("Accept-Encoding", "gzip");
@@ -123,27 +118,25 @@ final class HttpPages {
     http.setConnectTimeout(timeoutMillis);
     http.setReadTimeout(timeoutMillis);
     try {
-      if (request.form() != null) {
+      if (form != null) {
         http.setDoOutput(true);
-        http.getOutputStream().write(request.form().getBytes(UTF_8));
+        http.getOutputStream().write(form.getBytes(UTF_8));
       }
       int status = http.getResponseCode();
       long nanos = System.nanoTime();
       String served = String.valueOf(http.getContentType()).toLowerCase(Locale.ROOT);
-      boolean explained =
-          request.form() != null && OF_A_QUERY.contains(status) && served.contains("json");
+      boolean explained = form != null && OF_A_QUERY.contains(status) && served.contains("json");
       InputStream refusal = explained ? http.getErrorStream() : null;
       if (status != HttpURLConnection.HTTP_OK && refusal == null) {
         throw new FileNotFoundException(refusal(status, http.getHeaderField("Location")));
       }
       if (served.contains("html") || (type.equals(JSON) && !served.contains("json"))) {
         throw new FileNotFoundException(
-            type.equals(JSON) ? "the answer is not JSON" : Exposition.WEB_PAGE);
+            type.equals(JSON) ? "the answer is not JSON; " + ifWrongPath : Exposition.WEB_PAGE);
       }
-      byte[] bytes =
-          receive(http, refusal == null ? http.getInputStream() : refusal, request.limit());
-      return new Body(
-          bytes, "gzip".equalsIgnoreCase(http.getContentEncoding()), nanos, System.nanoTime());
+      byte[] bytes = receive(http, refusal == null ? http.getInputStream() : refusal, limit);
+      boolean gzip = "gzip".equalsIgnoreCase(http.getContentEncoding());
+      return new Body(bytes, gzip, limit, nanos, System.nanoTime());
     } finally {
       http.disconnect();
     }
@@ -177,7 +170,7 @@ final class HttpPages {
           + (token == null ? "; give its token with --token-file" : "; it refused the token");
     }
     if (status == 404) {
-      return "HTTP 404; check the path, which is usually /metrics";
+      return "HTTP 404; " + ifWrongPath;
     }
     if (status / 100 == 3 && location != null) {
       return "it redirects to " + Address.shown(location) + "; give that URL";
@@ -186,7 +179,7 @@ final class HttpPages {
   }
 
   /** Returns a phrase that gives a failure's cause and, after a semicolon, its remedy. */
-  String explain(IOException e, URL url, Duration timeout) {
+  public String explain(IOException e, URL url, Duration timeout) {
     // A server may repeat what it was sent, so its words reach no message or stack trace raw.
     String why = cause(e, url, timeout);
     return token == null ? why : why.replace(token, "***");
@@ -201,7 +194,7 @@ final class HttpPages {
       return "unknown host " + url.getHost();
     }
     if (e instanceof ConnectException) {
-      return "nothing is listening; start the agent, or check the port";
+      return "nothing is listening; start it, or check the port";
     }
     if (e instanceof SSLException) {
       return message.contains("PKIX")

@@ -1,4 +1,4 @@
-package io.weir.cli.fleet;
+package io.weir.cli.scrape;
 
 import static io.weir.cli.fleet.Texts.read;
 import static io.weir.cli.fleet.Texts.sent;
@@ -178,7 +178,7 @@ class MetricsTextTest {
   @Test
   void eachLimitIsReachedAndThenRefused() throws IOException {
     assertLimit(
-        EndpointState.MAX_ROWS,
+        Samples.MAX_ROWS,
         n -> repeat(n, i -> sent("a" + i, i)),
         "more than 20000 agents and peers");
     assertLimit(

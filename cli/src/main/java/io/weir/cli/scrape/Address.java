@@ -1,6 +1,5 @@
-package io.weir.cli.fleet;
+package io.weir.cli.scrape;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.weir.spi.Setting;
 import io.weir.spi.SettingException;
@@ -9,53 +8,26 @@ import java.net.MalformedURLException;
 import java.net.URI;
 import java.net.URISyntaxException;
 import java.net.URL;
-import java.net.URLDecoder;
-import java.util.Base64;
 import java.util.Locale;
 import java.util.Objects;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import org.jspecify.annotations.Nullable;
 
 /** Completes an endpoint's address as people type it: a port, a host and port, or a URL. */
-final class Address {
+public final class Address {
   private static final Pattern PARTS =
       Pattern.compile(
           "(?:(?<scheme>(?i:https?))://)?(?<host>\\[[\\p{XDigit}:.]++]|[\\w.-]*+)"
               + "(?::(?<port>\\d{1,5}))?(?<path>/[^?#]*+)?(?<query>\\?[^#]*+)?(?:#.*+)?");
 
-  private static final Pattern LOGIN = Pattern.compile("((?i:https?://))?([^/?#]*)@([^@]*)");
-
-  /** A URL, and the user and password that it had, as HTTP's Basic scheme spells them. */
-  record WithLogin(URL url, @Nullable String login) {}
-
   private Address() {}
-
-  /** Reads an option's URL. No message quotes it, since it may hold a password anywhere. */
-  static WithLogin parseWithLogin(String option, String typed) {
-    Matcher parts = LOGIN.matcher(Setting.clean(typed));
-    try {
-      if (!parts.matches()) {
-        return new WithLogin(parse(typed), null);
-      }
-      String login = URLDecoder.decode(parts.group(2).replace("+", "%2B"), UTF_8);
-      return new WithLogin(
-          parse(Objects.requireNonNullElse(parts.group(1), "") + parts.group(3)),
-          Base64.getEncoder().encodeToString(login.getBytes(UTF_8)));
-    } catch (IllegalArgumentException e) {
-      throw new SettingException(
-          option
-              + " takes a port, HOST:PORT, or a URL such as http://node-7:8000/metrics. In a"
-              + " password, write % as %25, / as %2F, ? as %3F and # as %23.");
-    }
-  }
 
   /**
    * Returns the URL to read.
    *
    * @throws SettingException if the text is none of these forms
    */
-  static URL parse(String typed) {
+  public static URL parse(String typed) {
     if (typed.contains("@")) {
       // The URL is not quoted, since it may hold a password.
       throw new SettingException(
@@ -87,8 +59,13 @@ final class Address {
   }
 
   /** Returns a URL for people, without the two parts that may hold a credential. */
-  static String shown(String url) {
+  public static String shown(String url) {
     return url.replaceFirst("(?s)[?#].*", "").replaceFirst("//[^/]*@", "//");
+  }
+
+  /** Returns a URL's host and port. */
+  public static String place(URL url) {
+    return url.getHost() + ":" + (url.getPort() < 0 ? url.getDefaultPort() : url.getPort());
   }
 
   private static boolean isPort(int number) {

@@ -1,10 +1,9 @@
-package io.weir.cli.fleet;
+package io.weir.cli.promql;
 
 import static java.util.Comparator.comparing;
 import static java.util.stream.Collectors.groupingBy;
 
-import io.weir.cli.fleet.StoredTarget.Scrape;
-import io.weir.cli.promql.Selector;
+import io.weir.cli.promql.StoredTarget.Scrape;
 import io.weir.spi.Labels;
 import io.weir.spi.Metrics;
 import java.io.IOException;
@@ -20,7 +19,7 @@ import java.util.stream.Stream;
 /** Finds, with three light queries, which endpoints a Prometheus knew at a time. */
 final class Survey {
   /** How long an endpoint that has fallen silent is remembered. */
-  static final long LOOKBACK_MILLIS = 300_000;
+  private static final long LOOKBACK_MILLIS = 300_000;
 
   /** The jobs that the alert rules take for Weir's. */
   private static final String WEIR_JOB = "(.+/)?weir";
@@ -30,32 +29,32 @@ final class Survey {
   private final Selector selector;
   private final long atMillis;
 
-  private Survey(PrometheusApi api, Selector selector, long atMillis) {
+  Survey(PrometheusApi api, Selector selector, long atMillis) {
     this.api = api;
     this.selector = selector;
     this.atMillis = atMillis;
   }
 
   /** Returns each endpoint once, with its sample times since some time before. */
-  static List<StoredTarget> of(
-      PrometheusApi api, Selector selector, long atMillis, long watchMillis)
-      throws IOException, InterruptedException {
-    var survey = new Survey(api, selector, atMillis);
-    survey.findTimes(watchMillis + LOOKBACK_MILLIS);
-    survey.countLinks();
-    survey.findScrapes();
-    return survey.withoutTwins();
+  List<StoredTarget> targets(long watchMillis) throws IOException, InterruptedException {
+    findTimes(watchMillis + LOOKBACK_MILLIS);
+    countLinks();
+    match(findScrapes());
+    return withoutTwins();
   }
 
   private void findTimes(long rangeMillis) throws IOException, InterruptedException {
     String names =
         Selector.anyOf(
             Stream.of(Metrics.TX_BYTES, Metrics.RX_BYTES, Metrics.COLLECTOR_FILES)
-                .map(metric -> metric.name()));
+                .map(it -> it.name()));
     api.query(
         "%s[%sms]".formatted(selector.matching("__name__", names), rangeMillis),
         atMillis,
-        series -> targets.computeIfAbsent(series.target(), StoredTarget::new).add(series));
+        series ->
+            targets
+                .computeIfAbsent(series.target, it -> new StoredTarget(it, atMillis))
+                .add(series));
   }
 
   private void countLinks() throws IOException, InterruptedException {
@@ -64,14 +63,14 @@ final class Survey {
             .formatted(Metrics.PEER_ERRORS.name(), selector, LOOKBACK_MILLIS),
         atMillis,
         series -> {
-          StoredTarget target = targets.get(series.target());
+          StoredTarget target = targets.get(series.target);
           if (target != null) {
             target.rows += (long) series.value();
           }
         });
   }
 
-  private void findScrapes() throws IOException, InterruptedException {
+  private Map<Map<String, String>, Scrape> findScrapes() throws IOException, InterruptedException {
     String jobs = Selector.anyOf(targets.values().stream().map(target -> target.label("job")));
     Selector ofJobs = selector.matching("job", jobs + "|" + WEIR_JOB);
     Map<Map<String, String>, Scrape> scrapes = new HashMap<>();
@@ -82,9 +81,9 @@ final class Survey {
         series -> {
           double up = series.value();
           Scrape scrape = up > 0 ? Scrape.UP : up == 0 ? Scrape.DOWN : Scrape.REMOVED;
-          scrapes.merge(series.target(), scrape, (a, b) -> a.compareTo(b) > 0 ? a : b);
+          scrapes.merge(series.target, scrape, (a, b) -> a.compareTo(b) > 0 ? a : b);
         });
-    match(scrapes);
+    return scrapes;
   }
 
   private void match(Map<Map<String, String>, Scrape> scrapes) {
@@ -94,7 +93,7 @@ final class Survey {
     var unseen = new ArrayList<StoredTarget>();
     scrapes.forEach(
         (labels, scrape) -> {
-          var bare = new StoredTarget(labels);
+          var bare = new StoredTarget(labels, atMillis);
           List<StoredTarget> known =
               byInstance.getOrDefault(bare.label("instance"), List.of()).stream()
                   .filter(target -> target.labels.entrySet().containsAll(labels.entrySet()))
@@ -119,7 +118,7 @@ final class Survey {
         targets.values().stream()
             .filter(it -> it.scrape == Scrape.DOWN || atMillis - it.last() < LOOKBACK_MILLIS)
             .sorted(
-                comparing((StoredTarget it) -> !it.isLive(atMillis))
+                comparing((StoredTarget it) -> !it.isLive())
                     .thenComparing(it -> new TreeMap<>(it.labels).toString()))
             .toList();
     Map<Labels, StoredTarget> homes = new HashMap<>();
@@ -130,7 +129,7 @@ final class Survey {
         target.agents.forEach(agent -> homes.putIfAbsent(agent, target));
       }
     }
-    StoredTarget.name(kept);
+    StoredTarget.nameAll(kept);
     return kept;
   }
 
@@ -154,7 +153,7 @@ final class Survey {
       }
       // Two processes of a host may name their agents alike, as may two agents of one process.
       boolean namesake = sameJob && (!sameInstance || target.last() == other.last());
-      if (!namesake && target.isLive(atMillis)) {
+      if (!namesake && target.isLive()) {
         throw new IOException(
             "it has the agent %s twice, under %s and under %s; choose one with --selector"
                 .formatted(agent, other.labelsUnlike(target), target.labelsUnlike(other)));

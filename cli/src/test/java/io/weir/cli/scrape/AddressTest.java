@@ -1,4 +1,4 @@
-package io.weir.cli.fleet;
+package io.weir.cli.scrape;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -59,7 +59,5 @@ class AddressTest {
     assertThatThrownBy(() -> Address.parse("node:port/metrics?key=secret"))
         .hasMessageContaining("node:port/metrics")
         .hasMessageNotContaining("secret");
-    assertThat(new MetricsEndpoint(Address.parse("node:1/m?key=secret"), "secret", null))
-        .hasToString("http://node:1/m");
   }
 }
