@@ -12,15 +12,15 @@ import io.weir.cli.inspect.InspectCommand;
 import io.weir.cli.run.RunCommand;
 import io.weir.cli.tap.TapCommand;
 import io.weir.cli.top.TopCommand;
+import io.weir.spi.Problems;
 import io.weir.spi.SettingException;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.UncheckedIOException;
-import java.nio.file.AccessDeniedException;
+import java.nio.file.FileSystemException;
 import java.nio.file.Files;
-import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Objects;
@@ -195,14 +195,10 @@ public final class Main {
     return e instanceof SettingException ? ExitCode.USAGE : ExitCode.SOFTWARE;
   }
 
-  /** The JDK's message for these two is the bare path. */
+  /** The JDK's message for a file is often the bare path. */
   private static String explain(Exception e) {
-    if (e instanceof NoSuchFileException missing && missing.getReason() == null) {
-      return missing.getFile() + ": no such file or folder.";
-    }
-    if (e instanceof AccessDeniedException denied && denied.getReason() == null) {
-      return denied.getFile() + ": permission denied.";
-    }
-    return Messages.describe(e);
+    return e instanceof FileSystemException file && file.getReason() == null
+        ? file.getFile() + ": " + Problems.reason(file) + "."
+        : Messages.describe(e);
   }
 }

@@ -2,10 +2,14 @@ package io.weir.spi;
 
 import java.io.IOException;
 import java.lang.System.Logger.Level;
+import java.nio.file.AccessDeniedException;
 import java.nio.file.FileSystemException;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.NotDirectoryException;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 
 /**
  * Reports problems that may repeat: each is logged once, and kept for a status. Any thread may use
@@ -102,6 +106,21 @@ public final class Problems {
     } catch (RuntimeException | LinkageError e) {
       return failure.getClass().getName(); // Its message is its author's code too.
     }
+  }
+
+  /** Returns why a file could not be used, as a printable phrase that does not name the file. */
+  public static String reason(IOException e) {
+    if (e instanceof NoSuchFileException) {
+      return "it does not exist";
+    }
+    if (e instanceof NotDirectoryException) {
+      return "it is not a folder";
+    }
+    if (e instanceof AccessDeniedException) {
+      return "permission is denied; run as the user who owns it";
+    }
+    String reason = e instanceof FileSystemException system ? system.getReason() : e.getMessage();
+    return Text.printable(Objects.requireNonNullElseGet(reason, e::toString));
   }
 
   private static String explain(Throwable failure) {

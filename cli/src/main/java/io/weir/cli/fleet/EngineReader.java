@@ -4,8 +4,8 @@ import static java.util.concurrent.TimeUnit.MINUTES;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import io.weir.cli.scrape.Address;
-import io.weir.cli.scrape.EngineCounters;
 import io.weir.cli.scrape.HttpPages;
+import io.weir.cli.scrape.MetricsText;
 import io.weir.spi.Figures;
 import io.weir.spi.Labels;
 import io.weir.spi.Metrics;
@@ -50,15 +50,15 @@ public final class EngineReader {
   private final String place;
   private final LongSupplier clock;
 
-  private String program;
+  private String engine;
   private boolean up;
   private boolean sawItAbsent;
   private long answeredNanos;
 
   EngineReader(URL url, String program, String place, LongSupplier clock) {
     this.url = url;
-    this.program = program;
     this.place = place;
+    this.engine = program + "@" + place;
     this.clock = clock;
     this.answeredNanos = clock.getAsLong();
   }
@@ -101,9 +101,8 @@ public final class EngineReader {
   long read() throws InterruptedException {
     try {
       long deadline = System.nanoTime() + INTERVAL.toNanos();
-      answered(
-          EngineCounters.read(
-              pages.read(url, HttpPages.TEXT, /* form= */ null, MAX_BYTES, deadline).open()));
+      var page = pages.read(url, HttpPages.TEXT, /* form= */ null, MAX_BYTES, deadline);
+      answered(MetricsText.read(page.open(), place));
       problems.resolved(this);
     } catch (IOException e) {
       long silence = failed(e instanceof ConnectException);
@@ -129,16 +128,21 @@ public final class EngineReader {
         || String.valueOf(e.getMessage()).startsWith("HTTP 5");
   }
 
-  private synchronized void answered(EngineCounters counters) {
+  private synchronized void answered(Snapshot page) throws IOException {
+    if (page.sum(Metrics.ENGINE_UP) == 0) {
+      throw new IOException("it has no metric of vLLM or SGLang");
+    }
     up = true;
-    program = counters.program();
     answeredNanos = clock.getAsLong();
-    counters.errors().forEach((kind, value) -> counts.put(kind, next(kind, value)));
+    for (Point errors : page.points(Metrics.ENGINE_ERRORS)) {
+      engine = errors.labels().get(Labels.ENGINE).orElseThrow();
+      String kind = errors.labels().get(Labels.KIND).orElseThrow();
+      counts.put(kind, next(kind, errors.value()));
+    }
   }
 
   private Count next(String kind, long value) {
-    // What an engine had counted before we first looked may be of any age, unless it has just
-    // begun.
+    // What it had counted before our first look may be of any age, unless it has just begun.
     var first = new Count(sawItAbsent ? 0 : value, Snapshot.now(), OptionalLong.empty());
     Count before = counts.getOrDefault(kind, first);
     boolean restarted = value < before.value();
@@ -158,12 +162,12 @@ public final class EngineReader {
 
   /** Returns what is known now. The counts of an engine that no longer answers stay. */
   public synchronized Figures figures() {
-    Labels engine = Labels.of(Labels.ENGINE, program + "@" + place);
+    Labels named = Labels.of(Labels.ENGINE, engine);
     Figures.Builder figures = Figures.builder(startEpochNanos);
-    figures.add(Metrics.ENGINE_UP, engine, up ? 1 : 0);
+    figures.add(Metrics.ENGINE_UP, named, up ? 1 : 0);
     counts.forEach(
         (kind, count) -> {
-          Labels labels = engine.with(Labels.KIND, kind);
+          Labels labels = named.with(Labels.KIND, kind);
           figures.add(
               Point.of(Metrics.ENGINE_ERRORS, labels, count.startEpochNanos(), count.value()));
           if (count.roseNanos().isPresent()) {

@@ -1,22 +1,16 @@
 package io.weir.cli.fleet;
 
 import static io.weir.cli.common.TerminalText.count;
-import static java.util.stream.Collectors.collectingAndThen;
-import static java.util.stream.Collectors.groupingBy;
-import static java.util.stream.Collectors.toList;
 
 import io.weir.spi.Descriptor;
 import io.weir.spi.Figures;
 import io.weir.spi.Labels;
 import io.weir.spi.Metrics;
-import io.weir.spi.Point;
 import io.weir.spi.Text;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.StringJoiner;
-import java.util.TreeMap;
 
 /** A few printable words on exporters, settings or files, and whether they call for attention. */
 public record HealthNote(String text, boolean alarming) {
@@ -25,42 +19,42 @@ public record HealthNote(String text, boolean alarming) {
 
   /** Sums up the endpoints that answer. Alarms come first, so that a narrow screen keeps them. */
   public static List<HealthNote> of(List<EndpointState> sources) {
-    List<Point> points =
-        sources.stream()
-            .filter(EndpointState::isLive)
-            .flatMap(source -> source.snapshot().agents().stream())
-            .flatMap(agent -> agent.figures().points().stream())
-            .filter(point -> Metrics.named(point.metric().name()).isPresent())
-            .toList();
+    var all =
+        new Figures(
+            sources.stream()
+                .filter(EndpointState::isLive)
+                .flatMap(source -> source.snapshot().agents().stream())
+                .flatMap(agent -> agent.figures().points().stream())
+                .filter(point -> Metrics.named(point.metric().name()).isPresent())
+                .toList());
     var notes = new ArrayList<HealthNote>();
-    by(Labels.EXPORTER, points).forEach((name, exporter) -> notes.add(exporter(name, exporter)));
-    long problems = new Figures(points).sum(Metrics.PROBLEMS);
+    for (String name : values(all, Labels.EXPORTER)) {
+      Labels exporter = Labels.of(Labels.EXPORTER, name);
+      notes.add(
+          exporter(Text.printable(name), all.filter(it -> it.labels().containsAll(exporter))));
+    }
+    long problems = all.sum(Metrics.PROBLEMS);
     if (problems > 0) {
       notes.add(new HealthNote(count(problems, "problem") + " in the log", true));
     }
-    // The finding blind already speaks of the tap files that wait.
-    long unreadTaps = new Figures(points).sum(Metrics.COLLECTOR_UNREAD_TAPS);
-    by(Labels.STATE, points)
-        .forEach(
-            (state, figures) -> {
-              long files = figures.sum(Metrics.COLLECTOR_FILES);
-              if (files > (state.equals("waiting") ? unreadTaps : 0)) {
-                notes.add(new HealthNote(count(files, state + " file"), UNREAD.contains(state)));
-              }
-            });
+    for (String state : values(all, Labels.STATE)) {
+      long files = all.sum(Metrics.COLLECTOR_FILES, Labels.of(Labels.STATE, state));
+      // The finding blind already speaks of the tap files that wait.
+      if (files > (state.equals("waiting") ? all.sum(Metrics.COLLECTOR_UNREAD_TAPS) : 0)) {
+        notes.add(
+            new HealthNote(count(files, Text.printable(state) + " file"), UNREAD.contains(state)));
+      }
+    }
     notes.sort((a, b) -> Boolean.compare(b.alarming(), a.alarming()));
     return notes;
   }
 
-  /** Groups the points that have a label by its printable value. */
-  private static Map<String, Figures> by(String label, List<Point> points) {
-    return points.stream()
-        .filter(point -> point.labels().get(label).isPresent())
-        .collect(
-            groupingBy(
-                point -> Text.printable(point.labels().get(label).orElseThrow()),
-                TreeMap::new,
-                collectingAndThen(toList(), Figures::new)));
+  private static List<String> values(Figures figures, String label) {
+    return figures.points().stream()
+        .flatMap(it -> it.labels().get(label).stream())
+        .distinct()
+        .sorted()
+        .toList();
   }
 
   private static HealthNote exporter(String name, Figures figures) {

@@ -9,7 +9,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 
@@ -22,8 +21,6 @@ import java.util.stream.Stream;
 record LocalRun(long pid, List<Integer> ports) {
   private static final Path OWN_NETWORK = Path.of("/proc/self/net");
   private static final String LISTENING = "0A";
-
-  private record Listener(int port, String user, String socket) {}
 
   static List<LocalRun> all() {
     List<LocalRun> runs = new ArrayList<>();
@@ -39,17 +36,15 @@ record LocalRun(long pid, List<Integer> ports) {
     return runs;
   }
 
-  /** Returns a finding if nothing can be read of this run. */
-  Optional<Finding> blindness() {
+  /** Returns the finding for a run that serves on no port. */
+  Finding blindness() {
     String name = "weir run (pid " + pid + ")";
-    return Optional.of(
-            new Finding(
-                Finding.Kind.BLIND,
-                name,
-                "A " + name + " on this machine serves on no port, so its agents are unseen.",
-                "Its log says why. If its port is taken, give it another with --port. To judge"
-                    + " only the others, name their ports."))
-        .filter(finding -> ports.isEmpty());
+    return new Finding(
+        Finding.Kind.BLIND,
+        name,
+        "A " + name + " on this machine serves on no port, so its agents are unseen.",
+        "Its log says why. If its port is taken, give it another with --port. To judge only the"
+            + " others, name their ports.");
   }
 
   private static boolean isSupervisor(Path process) throws IOException {
@@ -64,10 +59,19 @@ record LocalRun(long pid, List<Integer> ports) {
     boolean hidden = !Files.isReadable(folderOf(supervisor).resolve("fd"));
     String user = Files.getAttribute(folderOf(supervisor), "unix:uid").toString();
     Set<String> open = supervisor.descendants().flatMap(LocalRun::openFiles).collect(toSet());
-    return listeners().stream()
-        .filter(it -> hidden ? it.user().equals(user) : open.contains(it.socket()))
-        .map(Listener::port)
-        .toList();
+    List<Integer> ports = new ArrayList<>();
+    for (Path table : List.of(OWN_NETWORK.resolve("tcp"), OWN_NETWORK.resolve("tcp6"))) {
+      for (String line : Files.exists(table) ? Files.readAllLines(table) : List.<String>of()) {
+        // The cells are a number, the local and the remote address, the state, and so on.
+        String[] cells = line.strip().split(" +", -1);
+        boolean isOurs =
+            hidden ? cells[7].equals(user) : open.contains("socket:[" + cells[9] + "]");
+        if (isOurs && cells[3].equals(LISTENING)) {
+          ports.add(Integer.parseInt(cells[1].substring(cells[1].indexOf(':') + 1), 16));
+        }
+      }
+    }
+    return ports;
   }
 
   private static Stream<String> openFiles(ProcessHandle process) {
@@ -84,20 +88,6 @@ record LocalRun(long pid, List<Integer> ports) {
     } catch (IOException closed) {
       return "";
     }
-  }
-
-  private static List<Listener> listeners() throws IOException {
-    List<Listener> listeners = new ArrayList<>();
-    for (Path table : List.of(OWN_NETWORK.resolve("tcp"), OWN_NETWORK.resolve("tcp6"))) {
-      for (String line : Files.exists(table) ? Files.readAllLines(table) : List.<String>of()) {
-        String[] cells = line.strip().split(" +", -1);
-        if (cells[3].equals(LISTENING)) {
-          int port = Integer.parseInt(cells[1].substring(cells[1].indexOf(':') + 1), 16);
-          listeners.add(new Listener(port, cells[7], "socket:[" + cells[9] + "]"));
-        }
-      }
-    }
-    return listeners;
   }
 
   private static Path folderOf(ProcessHandle process) {

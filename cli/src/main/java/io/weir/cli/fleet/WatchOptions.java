@@ -150,7 +150,7 @@ public final class WatchOptions {
 
   /** Returns a finding for each run that {@link #endpoints} looked for, and found on no port. */
   public List<Finding> unseenRuns() {
-    return runs.stream().flatMap(run -> run.blindness().stream()).toList();
+    return runs.stream().filter(run -> run.ports().isEmpty()).map(LocalRun::blindness).toList();
   }
 
   /** Reads an option's time, in which a bare number is seconds. */

@@ -46,8 +46,6 @@ public final class TopCommand implements Callable<Integer> {
   @Mixin WatchOptions options;
   @Mixin WebOptions web;
 
-  TopCommand() {}
-
   @Override
   public Integer call() throws IOException, InterruptedException {
     Duration pause = WatchOptions.time("--interval", interval);

@@ -6,6 +6,7 @@ import static java.nio.file.StandardOpenOption.CREATE;
 import static java.nio.file.StandardOpenOption.WRITE;
 import static java.util.Comparator.comparingLong;
 
+import io.weir.spi.Problems;
 import io.weir.spi.Snapshot;
 import io.weir.spi.Text;
 import io.weir.wire.SnapshotJson;
@@ -17,9 +18,6 @@ import java.io.IOException;
 import java.io.OutputStreamWriter;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
-import java.nio.file.AccessDeniedException;
-import java.nio.file.FileAlreadyExistsException;
-import java.nio.file.FileSystemException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.FileAttribute;
@@ -28,7 +26,6 @@ import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Locale;
-import java.util.Objects;
 import java.util.Set;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
@@ -96,19 +93,9 @@ final class HistoryFiles {
       // The message names no file, so that the host knows it again and logs it once.
       throw new IOException(
           "Cannot write the history in %s: %s. Make room there, or set history.dir to another folder."
-              .formatted(Text.quote(folder.toString()), reason(e)),
+              .formatted(Text.quote(folder.toString()), Problems.reason(e)),
           e);
     }
-  }
-
-  private static String reason(IOException e) {
-    if (e instanceof AccessDeniedException) {
-      return "Permission denied";
-    } else if (e instanceof FileAlreadyExistsException) {
-      return "Not a directory";
-    }
-    String reason = e instanceof FileSystemException named ? named.getReason() : e.getMessage();
-    return Objects.requireNonNullElse(reason, e.getClass().getSimpleName());
   }
 
   /**
@@ -135,7 +122,7 @@ final class HistoryFiles {
   }
 
   private void makeRoom(Pattern kind, long mostBytes) throws IOException {
-    if (!Files.isDirectory(folder)) {
+    if (!Files.exists(folder)) {
       Files.createDirectories(folder, only("rwx------"));
     }
     List<Kept> newestFirst =

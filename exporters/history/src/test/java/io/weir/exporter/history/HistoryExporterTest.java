@@ -218,7 +218,7 @@ class HistoryExporterTest {
         assertThatIOException()
             .isThrownBy(() -> host.pass(60))
             .withMessage(
-                "Cannot write the history in \"%s\": Not a directory. Make room there, or set history.dir to another folder.",
+                "Cannot write the history in \"%s\": it is not a folder. Make room there, or set history.dir to another folder.",
                 folder);
       }
       host.end();
