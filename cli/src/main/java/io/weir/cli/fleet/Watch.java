@@ -1,6 +1,5 @@
 package io.weir.cli.fleet;
 
-
 import io.weir.spi.RepeatingThread;
 import java.time.Duration;
 import java.util.ArrayList;

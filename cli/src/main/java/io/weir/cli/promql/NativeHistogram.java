@@ -62,11 +62,11 @@ record NativeHistogram(List<Bucket> buckets, long sum) {
   /**
    * Returns it in the model's form.
    *
-   * @param classicBounds those of itself and all that it may be added to or subtracted from. They
-   *     also decide its kind, which an empty histogram does not show.
+   * @param classicBounds those of all that it may be added to or subtracted from. They also decide
+   *     its kind, which an empty histogram does not show.
    */
   Histogram histogram(double[] classicBounds) {
-    if (classicBounds.length == 0) {
+    if (classicBounds.length == 0 && buckets.stream().allMatch(Bucket::isFine)) {
       FineBuckets fine = fine();
       return NO_BOUNDS.withValues(new long[] {fine.count()}, fine, sum);
     }
@@ -85,7 +85,7 @@ record NativeHistogram(List<Bucket> buckets, long sum) {
       if (bucket.upper() < 1) {
         zeros += bucket.count();
       } else {
-        dense[(int) Math.min(dense.length - 1, Math.round(bucket.eighths()))] += bucket.count();
+        dense[(int) Math.round(bucket.eighths())] += bucket.count();
       }
     }
     return FineBuckets.of(zeros, FineBuckets.MIN_INDEX, dense);

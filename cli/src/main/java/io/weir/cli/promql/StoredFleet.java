@@ -21,7 +21,7 @@ public record StoredFleet(PrometheusApi api, Selector selector) {
   private static final int MAX_ROWS = 150_000;
 
   /** About what a busy link takes on the heap, while its next readings replace its last. */
-  private static final long BYTES_PER_ROW = 12_000;
+  private static final long BYTES_PER_ROW = 15_000;
 
   /** About 200,000 series with native histograms, and three times that with classic ones. */
   private static final int ROWS_PER_QUERY = 10_000;

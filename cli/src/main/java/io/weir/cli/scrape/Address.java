@@ -1,6 +1,5 @@
 package io.weir.cli.scrape;
 
-
 import io.weir.spi.Setting;
 import io.weir.spi.SettingException;
 import io.weir.spi.Text;

@@ -88,22 +88,16 @@ public record Incident(List<Sighting> sightings) {
    * history has made room since. It has ids, also after {@link #withoutTransferIds}.
    */
   public Optional<Snapshot> snapshot() throws IOException {
-    Map<List<Object>, Path> firstOfEachWriter = new LinkedHashMap<>();
-    for (Sighting it : sightings.stream().sorted(comparing(Sighting::began)).toList()) {
-      it.snapshot()
-          .filter(Files::isRegularFile)
-          .ifPresent(
-              file -> firstOfEachWriter.putIfAbsent(List.of(it.host(), it.writerStarted()), file));
-    }
+    var writers = new HashSet<List<Object>>();
     List<Snapshot> loaded = new ArrayList<>();
-    for (Path file : firstOfEachWriter.values()) {
-      try (var bytes = Files.newInputStream(file);
-          var in = new InputStreamReader(new GZIPInputStream(bytes), UTF_8)) {
-        loaded.add(SnapshotJson.read(in));
+    for (Sighting it : sightings.stream().sorted(comparing(Sighting::began)).toList()) {
+      Path file = it.snapshot().filter(Files::isRegularFile).orElse(null);
+      if (file != null && writers.add(List.of(it.host(), it.writerStarted()))) {
+        try (var bytes = Files.newInputStream(file);
+            var in = new InputStreamReader(new GZIPInputStream(bytes), UTF_8)) {
+          loaded.add(SnapshotJson.read(in));
+        }
       }
-    }
-    if (loaded.isEmpty()) {
-      return Optional.empty();
     }
     // A collector that was restarted has the agents of the one before it, which must not add up.
     var seen = new HashSet<Labels>();
@@ -112,7 +106,7 @@ public record Incident(List<Sighting> sightings) {
         .flatMap(it -> it.agents().stream())
         .filter(agent -> seen.add(agent.labels()))
         .forEach(all::add);
-    return Optional.of(all.build(loaded.get(0).epochNanos()));
+    return loaded.stream().findFirst().map(first -> all.build(first.epochNanos()));
   }
 
   /** Returns the same incident, but with no id in its findings or its transfers. */
