@@ -3,12 +3,13 @@ package io.weir.cli.common;
 import io.weir.spi.Text;
 import java.io.PrintWriter;
 import java.util.Objects;
-import java.util.logging.ConsoleHandler;
+import java.util.logging.Formatter;
 import java.util.logging.Handler;
 import java.util.logging.Level;
 import java.util.logging.LogManager;
 import java.util.logging.LogRecord;
 import java.util.logging.Logger;
+import java.util.logging.SimpleFormatter;
 
 /**
  * Prints each log message as one line on standard error, until the JVM halts.
@@ -56,10 +57,11 @@ public final class Messages extends LogManager {
     return Objects.requireNonNullElseGet(e.getMessage(), e::toString);
   }
 
-  private static final class Lines extends ConsoleHandler {
+  private static final class Lines extends Handler {
     // A level lasts only as long as its logger is reachable.
     static final Logger OURS = Logger.getLogger(WEIR);
 
+    private final Formatter formatter = new SimpleFormatter();
     private final PrintWriter err;
 
     Lines(PrintWriter err) {
@@ -73,7 +75,7 @@ public final class Messages extends LogManager {
       if (!warning && !ours && !isVerbose()) {
         return;
       }
-      String line = (warning ? "warning: " : "") + getFormatter().formatMessage(record);
+      String line = (warning ? "warning: " : "") + formatter.formatMessage(record);
       Throwable thrown = record.getThrown();
       boolean addsCause = thrown != null && !line.contains(describe(thrown));
       print(err, addsCause ? line + " (" + thrown + ")" : line);
@@ -81,5 +83,11 @@ public final class Messages extends LogManager {
         thrown.printStackTrace(err);
       }
     }
+
+    @Override
+    public void flush() {}
+
+    @Override
+    public void close() {}
   }
 }
