@@ -3,18 +3,15 @@ package io.weir.nixl;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 
 import io.weir.jna.Flock;
+import io.weir.spi.Problems;
 import io.weir.spi.Text;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
-import java.nio.file.AccessDeniedException;
 import java.nio.file.DirectoryIteratorException;
 import java.nio.file.DirectoryStream;
-import java.nio.file.FileSystemException;
 import java.nio.file.Files;
-import java.nio.file.NoSuchFileException;
-import java.nio.file.NotDirectoryException;
 import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
 import java.util.ArrayList;
@@ -143,16 +140,6 @@ public final class NixlFiles {
 
   /** Returns the cause of a failure as a clause, without the path that the JDK puts there. */
   public static String reason(IOException e) {
-    if (e instanceof NoSuchFileException) {
-      return "it does not exist";
-    }
-    if (e instanceof NotDirectoryException) {
-      return "it is not a folder";
-    }
-    if (e instanceof AccessDeniedException) {
-      return "permission is denied; run as the user who owns it";
-    }
-    String reason = e instanceof FileSystemException system ? system.getReason() : e.getMessage();
-    return Text.printable(Objects.requireNonNullElseGet(reason, e::toString));
+    return Problems.reason(e);
   }
 }
