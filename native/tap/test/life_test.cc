@@ -1,6 +1,7 @@
 // What the file says of the calls around transfers, and of how its process ends.
 #include <fcntl.h>
 #include <sched.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -295,6 +296,83 @@ TEST(fileTellsAnExitFromAKill) {
   EQUAL(markOf(0, [] { _exit(256); }), 0);
   EQUAL(markOf(143, [] { _Exit(143); }), 143);
   EQUAL(markOf(-SIGKILL, [] { kill(getpid(), SIGKILL); }), -1);
+}
+
+// A child, and its child that has an agent, as vLLM's core and worker are to its server.
+struct Family {
+  int core, worker = 0;
+  int life[2] = {}; // Only the worker keeps the end for writing.
+
+  Family() {
+    EQUAL(pipe(life), 0);
+    core = fork();
+    if (core == 0) {
+      if (fork() == 0) {
+        (new std::optional<Engine>)->emplace();
+        worker = getpid();
+        EQUAL(write(life[1], &worker, sizeof worker), sizeof worker);
+      } else {
+        close(life[1]);
+      }
+      for (;;) pause();
+    }
+    close(life[1]);
+    EQUAL(read(life[0], &worker, sizeof worker), sizeof worker);
+  }
+
+  // Kills as the kernel or another program would, unseen by the tap.
+  void killWorkerFromOutside() const {
+    syscall(SYS_kill, worker, SIGKILL);
+    char none = 0;
+    EQUAL(read(life[0], &none, 1), 0);
+  }
+
+  ~Family() {
+    syscall(SYS_kill, worker, SIGKILL);
+    syscall(SYS_kill, core, SIGKILL);
+    awaitChild(core);
+  }
+};
+
+// An emulator answers for /proc/self/exe itself, here and in the next tests.
+TEST(fileTellsThatItsOwnEngineKilledIt) {
+  if (isEmulated()) return;
+  dropCapabilities();
+  Family family;
+  EQUAL(kill(family.worker, SIGCONT), 0);
+  EQUAL(TapFile().word(320), 0);
+  errno = EDOM;
+  EQUAL(kill(family.worker, SIGKILL), 0);
+  EQUAL(errno, EDOM);
+  EQUAL(TapFile().word(320), SIGKILL);
+  CHECK(access(files().at(0).c_str(), W_OK) != 0);
+}
+
+TEST(signalToItsParentIsToldToTheFileToo) {
+  if (isEmulated()) return;
+  Family family;
+  EQUAL(kill(family.core, SIGTERM), 0);
+  EQUAL(TapFile().word(320), SIGTERM);
+}
+
+TEST(engineThatTidiesUpAfterADeathDidNotCauseIt) {
+  if (isEmulated()) return;
+  Family family;
+  family.killWorkerFromOutside();
+  EQUAL(kill(family.worker, SIGKILL), 0);
+  EQUAL(kill(family.core, SIGKILL), 0);
+  EQUAL(TapFile().word(320), 0);
+}
+
+TEST(killByTheSameProgramIsNotTheEnginesUnlessItComesFromAbove) {
+  if (isEmulated()) return;
+  Family family;
+  int stranger = fork();
+  if (stranger == 0) _exit(kill(family.worker, SIGKILL));
+  EQUAL(awaitChild(stranger), 0);
+  EQUAL(TapFile().word(320), 0);
+  EQUAL(kill(stranger, SIGKILL), -1);
+  EQUAL(errno, ESRCH);
 }
 
 TEST(exitOfAChildIsNotTheAgents) {

@@ -4,6 +4,7 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -87,7 +88,8 @@ class Ranks {
   }
 
   ~Ranks() {
-    for (int child : children) kill(child, SIGKILL);
+    // A crash, unlike a kill that the tap sees, leaves their files as they are.
+    for (int child : children) syscall(SYS_kill, child, SIGKILL);
     for (int child : children) EQUAL(awaitChild(child), -SIGKILL);
   }
 

@@ -1,6 +1,5 @@
 /* Who the agent is, from its process and its environment. */
 #include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -66,7 +65,7 @@ static void read_title(char *title) {
 }
 
 /* The link reads "pid:[inode]". Calling stat would need glibc 2.33. */
-static uint64_t pid_namespace(void) {
+uint64_t pid_namespace(void) {
   char target[64] = "";
   uint64_t inode = 0;
   ssize_t length = readlink("/proc/self/ns/pid", target, sizeof target);
@@ -76,8 +75,8 @@ static uint64_t pid_namespace(void) {
   return inode;
 }
 
-/* Reads the next number, and moves past it. Calling strtoll could need glibc 2.38. */
-static int64_t next_number(const char **at) {
+/* Calling strtoll could need glibc 2.38. */
+int64_t next_number(const char **at) {
   *at += strcspn(*at, "-0123456789");
   bool negative = **at == '-';
   int64_t number = 0;
@@ -94,22 +93,32 @@ static int64_t clock_offset(void) {
   return seconds * SECOND + next_number(&at) / 1000;
 }
 
-/* A parent that runs another program, such as a shell or init, is no part of the engine. */
-static uint64_t parent_of_same_program(void) {
-  pid_t parent = getppid();
+/* The buffers are small, for a signal handler's stack. The start of a longer path must do. */
+bool runs_our_program(pid_t process) {
   char link[32];
-  char ours[PATH_MAX] = "";
-  char theirs[PATH_MAX] = "";
-  (void)snprintf(link, sizeof link, "/proc/%d/exe", parent);
-  bool same = readlink("/proc/self/exe", ours, sizeof ours - 1) > 0 &&
-              readlink(link, theirs, sizeof theirs - 1) > 0 && strcmp(ours, theirs) == 0;
-  return same ? (uint64_t)parent : 0;
+  char ours[512] = "";
+  char theirs[sizeof ours] = "";
+  (void)snprintf(link, sizeof link, "/proc/%d/exe", process);
+  return readlink("/proc/self/exe", ours, sizeof ours - 1) > 0 &&
+         readlink(link, theirs, sizeof theirs - 1) > 0 && strcmp(ours, theirs) == 0;
+}
+
+/* The line is "pid (name) state parent ...", and the name may hold any character. */
+pid_t parent_of(pid_t process) {
+  char path[32];
+  char line[128] = "";
+  (void)snprintf(path, sizeof path, "/proc/%d/stat", process);
+  read_start(path, line, sizeof line);
+  const char *rest = strrchr(line, ')');
+  return rest != NULL ? (pid_t)next_number(&rest) : 0;
 }
 
 void identify(struct header *header, struct text name) {
   header->pid_namespace = pid_namespace();
   header->clock_offset = clock_offset();
-  header->parent = parent_of_same_program();
+  /* A parent that runs another program, such as a shell or init, is no part of the engine. */
+  pid_t parent = getppid();
+  header->parent = runs_our_program(parent) ? (uint64_t)parent : 0;
   copy_text(header->agent, sizeof header->agent, name);
   copy_text(header->rank, sizeof header->rank, local_rank());
   copy_text(header->host, sizeof header->host, variable("WEIR_HOSTNAME"));

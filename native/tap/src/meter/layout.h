@@ -77,8 +77,8 @@ struct header {
   word failures_queued, exited, exit_status;
   int64_t clock_offset;
   uint64_t parent;
-  word settings_used;
-  char gap1[192], agent[256], host[128], rank[64], gap2[64], title[TITLE_BYTES];
+  word settings_used, engine_signal;
+  char gap1[184], agent[256], host[128], rank[64], gap2[64], title[TITLE_BYTES];
   double bounds[BOUNDS];
   uint64_t cell_tops[CELLS];
   char gap3[128];

@@ -8,6 +8,7 @@
  *   records.c     lists single transfers
  *   file.c        makes and ends the file (layout.h), with description.c, cells.c and identity.c
  *   exits.c       tells the file how its process exits
+ *   kills.c       tells the files of other processes that their own engine ends them
  *   room.c        keeps the files from filling their file system
  */
 #pragma once
@@ -166,6 +167,12 @@ bool exit_unwatch(struct meter *meter);
 struct text setting(const char *name, const char *nixl_name);
 struct text trim(struct text text);
 void identify(struct header *header, struct text name);
+/* Reads the next number, and moves past it. */
+int64_t next_number(const char **at);
+uint64_t pid_namespace(void);
+bool runs_our_program(pid_t process);
+/* Returns 0 if the process has gone. */
+pid_t parent_of(pid_t process);
 
 /* cells.c */
 

@@ -85,11 +85,15 @@ void room_shrink(int descriptor) {
   if (errno == ENXIO) punch(descriptor, zeros_from, INT32_MAX); /* No data is left. */
 }
 
-/* Its owner may write to an ended file for an instant, since no engine maps it any more. */
-static void shrink_read_only(int folder, const char *name, int reader) {
+int reopen_to_write(int folder, const char *name, int reader) {
   fchmod(reader, FILE_MODE | S_IWUSR);
   int writer = above_streams(openat(folder, name, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
   fchmod(reader, FILE_MODE);
+  return writer;
+}
+
+static void shrink_read_only(int folder, const char *name, int reader) {
+  int writer = reopen_to_write(folder, name, reader);
   if (writer < 0) return;
   room_shrink(writer);
   close(writer);

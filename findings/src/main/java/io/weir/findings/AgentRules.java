@@ -68,7 +68,11 @@ record AgentRules(Fleet fleet, Thresholds thresholds, ObservedAgent agent) {
     long open = agent.now().sum(Metrics.AGENT_LEFT_OPEN);
     return "%s %s ago%s."
         .formatted(
-            agent.ending().equals("failed") ? "exited with an error" : "was killed or crashed",
+            switch (agent.ending()) {
+              case "failed" -> "exited with an error";
+              case "terminated" -> "was killed by its own engine";
+              default -> "was killed or crashed";
+            },
             time((double) agent.endedMicros()),
             open > 0 ? ", with " + count(open, "transfer") + " open" : "");
   }

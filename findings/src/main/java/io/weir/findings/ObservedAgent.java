@@ -30,7 +30,6 @@ public final class ObservedAgent {
   private final Figures gained;
   private final Traffic traffic;
   private final State state;
-  private final boolean endedWhileStopped;
 
   ObservedAgent(
       String endpoint,
@@ -50,10 +49,6 @@ public final class ObservedAgent {
     // A debugger or a profiler stops a process for a moment, so one sight of that is not enough.
     boolean stopped = isHeldUp(latest) && isHeldUp(previous());
     state = latest.state() == State.ENDED ? State.ENDED : stopped ? State.STOPPED : State.RUNNING;
-    endedWhileStopped =
-        state == State.ENDED
-            && earlier != null
-            && (earlier.endedWhileStopped || earlier.isStoppedAlone());
 
     Agent gain = latest.since(readings.get(0).agent());
     gained = gain.figures();
@@ -76,15 +71,6 @@ public final class ObservedAgent {
 
   private static boolean isHeldUp(Agent agent) {
     return agent.state() == State.STOPPED || agent.figures().sum(Metrics.AGENT_PARENT_STOPPED) > 0;
-  }
-
-  private boolean isStoppedAlone() {
-    return state == State.STOPPED && now().sum(Metrics.AGENT_PARENT_STOPPED) == 0;
-  }
-
-  /** Returns whether it was stopped, and its parent was not, at the last reading before its end. */
-  boolean endedWhileStopped() {
-    return endedWhileStopped;
   }
 
   /** Returns where it was read. */

@@ -34,12 +34,6 @@ record Party(String name, @Nullable ObservedAgent agent, boolean isInView) {
   /** The processes of an engine that is told to stop end within this time of each other. */
   private static final long TOGETHER_MICROS = 3_000_000;
 
-  /**
-   * The same for a killed process of vLLM, whose parent follows it in two seconds. Told to stop, it
-   * would have exited, so this need only rule out that the whole engine was killed.
-   */
-  private static final long KILLED_WITH_VLLM_MICROS = 250_000;
-
   private static final String UNSET = "unset";
 
   static Party of(ObservedAgent agent) {
@@ -66,21 +60,20 @@ record Party(String name, @Nullable ObservedAgent agent, boolean isInView) {
     if (ago > Thresholds.LAST_MINUTES_MICROS || how.equals("closed") || how.equals("exited")) {
       return false;
     }
-    // A stopped process cannot have obeyed a request to stop, however soon its engine followed it.
-    if (how.equals("killed") && agent.endedWhileStopped()) {
-      return true;
+    // vLLM's processes catch SIGTERM, and its stop ends by their parents' signals, which the tap
+    // marks. So any other abrupt end is a death, however soon the rest of the engine follows.
+    if (agent.title().startsWith("VLLM::") && agent.now().has(Metrics.AGENT_OUTLIVED)) {
+      return !how.equals("terminated");
     }
     List<ObservedAgent> fellows =
         fleet.agents().stream()
             .filter(other -> other != agent && other.endpoint().equals(agent.endpoint()))
             .filter(other -> other.ageMicros(other.now()) > (double) ago)
             .toList();
-    boolean killedInVllm = how.equals("killed") && agent.label(Labels.TITLE).startsWith("VLLM::");
-    long together = killedInVllm ? KILLED_WITH_VLLM_MICROS : TOGETHER_MICROS;
     // Where the parent is known it speaks for the engine, since a collector may serve several.
     boolean ranOn =
         agent.now().has(Metrics.AGENT_OUTLIVED)
-            ? agent.now().sum(Metrics.AGENT_OUTLIVED) >= together
+            ? agent.now().sum(Metrics.AGENT_OUTLIVED) >= TOGETHER_MICROS
             : fellows.stream().anyMatch(other -> ago - other.endedMicros() >= TOGETHER_MICROS);
     boolean killedAlone =
         how.equals("killed")

@@ -201,6 +201,8 @@ class EvidenceTest {
     "failed, 20,  20, 0, 1",
     "killed, 20,  0,  3, 1",
     "killed, 20,  1,  0, 0",
+    "terminated, 20, 20, 0, 1",
+    "terminated, 20, 1, 3, 0",
     "exited, 20,  20, 3, 0",
     "closed, 20,  20, 0, 0",
     "killed, 400, 20, 3, 0"
@@ -213,43 +215,20 @@ class EvidenceTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"killed, 2, 1", "killed, 1, 1", "killed, 0, 0", "exited, 2, 0", "failed, 2, 0"})
-  void killedWorkerOfVllmHasDiedThoughItsEngineSoonFollows(
-      String how, long outlived, int findings) {
+  @CsvSource({
+    "killed,     2,  0, 1",
+    "killed,     0,  0, 1",
+    "failed,     0,  0, 1",
+    "exited,     2,  0, 0",
+    "terminated, 0,  3, 0",
+    "terminated, 10, 0, 0"
+  })
+  void workerOfVllmHasDiedUnlessItsEngineEndedItHoweverSoonThatFollows(
+      String how, long outlived, long open, int findings) {
     title = "VLLM::Worker_TP0";
-    ended(A, how, 20).has(AGENT_OUTLIVED, A, outlived * SECOND);
+    ended(A, how, 20).has(AGENT_OUTLIVED, A, outlived * SECOND).has(AGENT_LEFT_OPEN, A, open);
 
     assertThat(names()).hasSize(findings).allMatch("died a"::equals);
-  }
-
-  @ParameterizedTest
-  @CsvSource({"0, 1", "1, 0"})
-  void workerThatWasKilledWhileItAloneWasStoppedHasDied(long parentStopped, int findings) {
-    Snapshot stopped =
-        Snapshot.builder()
-            .add(Metrics.TX_BYTES, A, START, 0)
-            .add(Metrics.AGENT_STATE, A.with("state", "stopped"), START, 1)
-            .add(
-                Metrics.AGENT_PARENT_STOPPED,
-                A.with("pid", "1").with("title", "core"),
-                START,
-                parentStopped)
-            .build();
-    Snapshot killed =
-        Snapshot.builder()
-            .add(Metrics.TX_BYTES, A, START, 0)
-            .add(Metrics.AGENT_STATE, A.with("state", "ended"), START, 1)
-            .add(Metrics.AGENT_ENDED, A.with("how", "killed"), START, SECOND)
-            .add(AGENT_OUTLIVED, A, START, 0)
-            .build();
-    ObservedEndpoint seen = ObservedEndpoint.named("prefill:9464");
-    for (Snapshot reading : List.of(stopped, stopped, killed, killed, killed)) {
-      seen = seen.follow(reading, 1);
-    }
-
-    assertThat(Rules.findings(new Fleet(List.of(seen)), new Thresholds(10e6, 500e3)))
-        .filteredOn(it -> it.kind() == Finding.Kind.DIED)
-        .hasSize(findings);
   }
 
   @Test

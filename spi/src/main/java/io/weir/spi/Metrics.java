@@ -249,7 +249,7 @@ public final class Metrics {
       gauge(
           "agent_ended_micros",
           MICROSECONDS,
-          "Time since the agent ended: closed, or with its process exited, failed or killed.",
+          "Time since the agent ended: closed, exited, failed, killed, or terminated by its engine.",
           HOW);
   public static final Descriptor AGENT_OUTLIVED =
       gauge(

@@ -16,7 +16,7 @@ final class TapLayout {
   static final int MAX_DESCRIPTION_BYTES = 16_384;
   static final int SETTING_NAME_BYTES = 32;
 
-  /** Those from {@link #EXITED} to {@link #SETTINGS_IN_USE} are 0 in version 1. */
+  /** Those from {@link #EXITED} to {@link #ENGINE_SIGNAL} are 0 in version 1. */
   static final class Header {
     static final int VERSION = 8;
     static final int PID = 16;
@@ -45,6 +45,7 @@ final class TapLayout {
     static final int CLOCK_OFFSET = 296;
     static final int PARENT = 304;
     static final int SETTINGS_IN_USE = 312;
+    static final int ENGINE_SIGNAL = 320;
     static final int AGENT = 512;
     static final int HOST = 768;
     static final int RANK = 896;

@@ -68,15 +68,17 @@ final class TappedProcess {
     state = State.ENDED;
     long closed = file.word(Header.DESTROYED);
     long exited = file.word(Header.EXITED);
+    boolean byEngine = file.word(Header.ENGINE_SIGNAL) != 0;
     if (closed != 0) {
       end = new End("closed", now, file.microsSince(closed), leftOpen);
     } else if (exited != 0) {
-      String how = CLEAN_EXITS.contains(file.word(Header.EXIT_STATUS)) ? "exited" : "failed";
+      boolean clean = CLEAN_EXITS.contains(file.word(Header.EXIT_STATUS));
+      String how = clean ? "exited" : byEngine ? "terminated" : "failed";
       end = new End(how, now, file.microsSince(exited), leftOpen);
     } else if (!file.isDeleted() || (visible && !Processes.isRunning(pid))) {
       // The agent of a deleted file may well live on, and must not be taken for killed.
       long age = seenAlive ? 0 : file.microsSince(file.word(Header.LAST_CALL));
-      end = new End("killed", now, age, leftOpen);
+      end = new End(byEngine ? "terminated" : "killed", now, age, leftOpen);
     }
   }
 

@@ -210,17 +210,21 @@ final class LinkLifeTest {
 
   @ParameterizedTest
   @CsvSource({
-    "72, 1, closed",
-    "280, 0, exited",
-    "280, 143, exited",
-    "280, 1, failed",
-    "112, 0, killed"
+    "72, 1, 0, closed",
+    "280, 0, 0, exited",
+    "280, 0, 15, exited",
+    "280, 143, 0, exited",
+    "280, 1, 0, failed",
+    "280, 1, 15, terminated",
+    "112, 0, 0, killed",
+    "112, 0, 9, terminated"
   })
-  void endIsNamedAndGrowsOlder(int offset, long status, String how) throws IOException {
+  void endIsNamedAndGrowsOlder(int offset, long status, long signal, String how)
+      throws IOException {
     tap.open(link, clock(), clock(), NO_ID);
     tap.open(link, clock() - 99 * SECOND, clock() - 98 * SECOND, NO_ID);
     try (var collector = new ManualCollector(folder)) {
-      tap.set(offset, clock()).set(288, status);
+      tap.set(offset, clock()).set(288, status).set(320, signal);
       life.close();
       long first = collector.sum(Metrics.AGENT_ENDED, "a");
 

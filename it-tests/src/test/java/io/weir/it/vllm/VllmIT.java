@@ -280,10 +280,15 @@ class VllmIT {
     assertThat(awaitOnly(decode, "failing " + culprit).get(0).message()).contains("last minutes");
   }
 
+  /**
+   * A paused process gets its SIGTERM when the example's keeper resumes it and signals the server.
+   * So all get theirs at once, as from systemd.
+   */
   @Test
   @Order(12)
-  void noProcessOutlivesAKilledExampleThoughOneWasPaused() {
-    Engine decode = fleet.tell("pause decode").decode();
+  void noProcessOutlivesAKilledExampleThoughSomeWerePausedAndNoneHasDied() throws IOException {
+    Engine decode = fleet.tell("pause decode", "pause decode core").decode();
+    List.of("worker", "core").forEach(it -> terminate(decode.pid(it)));
     List<ProcessHandle> all = fleet.process().descendants().toList();
     assertThat(all).map(ProcessHandle::pid).containsAll(decode.pids().values());
 
@@ -295,6 +300,7 @@ class VllmIT {
       all.forEach(ProcessHandle::destroyForcibly);
     }
     assertThat(Path.of(decode.taps())).doesNotExist();
+    assertThat(log(decode)).doesNotContain("DIED");
   }
 
   @Test
@@ -327,7 +333,7 @@ class VllmIT {
         .allSatisfy(log -> assertThat(read(log)).doesNotContain(KEY));
   }
 
-  /** The last two tests share a second fleet, which has its tracing on. */
+  /** The last three tests share a second fleet, which has its tracing on. */
   @Test
   @Order(14)
   void manualsQueryJoinsARequestsSpansToItsTransfers() throws IOException {
@@ -357,23 +363,36 @@ class VllmIT {
     query(traces).forEach(System.out::println);
   }
 
-  /** Kubernetes signals an engine's first process, and systemd all of them at once. */
+  /** Kubernetes signals an engine's first process, which then kills the others. */
   @Test
   @Order(15)
-  void enginesThatAreToldToStopLogNoFinding() throws IOException {
+  void engineThatIsToldToStopLogsNoFinding() throws IOException {
     Engine prefill = fleet.prefill();
-    Engine decode = fleet.decode();
 
-    ProcessHandle.of(prefill.pid("server")).orElseThrow().destroy();
+    terminate(prefill.pid("server"));
+
     eventually().until(() -> !fleet.prefill().running());
-    awaitOnly(new String[] {decode.weir().toString()});
-    decode.pids().values().forEach(pid -> ProcessHandle.of(pid).ifPresent(ProcessHandle::destroy));
-    eventually().until(() -> !fleet.decode().running());
+    assertThat(Path.of(prefill.taps())).as("The collector has had its last word").doesNotExist();
+    assertThat(warnings(prefill)).isEmpty();
+    awaitOnly(new String[] {fleet.decode().weir().toString()});
+    assertThat(warnings(fleet.decode())).isEmpty();
+  }
 
-    for (Engine engine : List.of(prefill, decode)) {
-      assertThat(Path.of(engine.taps())).as("The collector has had its last word").doesNotExist();
-      assertThat(warnings(engine)).isEmpty();
-    }
+  @Test
+  @Order(16)
+  void idleWorkerThatIsKilledHasDiedThoughItsEngineFollowsAtOnce() throws IOException {
+    Engine decode = fleet.decode();
+    String culprit = agentName(decode);
+
+    fleet.tell("kill decode");
+
+    eventually().until(() -> !fleet.decode().running());
+    assertThat(warnings(decode)).singleElement().asString().contains("DIED: " + culprit);
+    assertThat(log(decode)).contains("weir: At the end, DIED stood: " + culprit);
+  }
+
+  private static void terminate(long pid) {
+    ProcessHandle.of(pid).orElseThrow().destroy();
   }
 
   /** Runs the manual's query in the folder of the Collector's file, and returns its lines. */

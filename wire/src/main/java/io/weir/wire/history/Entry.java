@@ -27,7 +27,7 @@ public sealed interface Entry {
    * An agent's start or end.
    *
    * @param pid empty if it is not known
-   * @param event started, or how it ended: closed, exited, failed, killed or ended
+   * @param event started, or how it ended: closed, exited, failed, killed, terminated or ended
    */
   record Life(Instant time, String agent, String host, String pid, String event) implements Entry {
     private static final String STARTED = "started";
@@ -71,6 +71,7 @@ public sealed interface Entry {
       String what =
           switch (event) {
             case "killed" -> "was killed or crashed";
+            case "terminated" -> "was ended by its own engine";
             case "failed" -> "exited with an error";
             default -> event;
           };
