@@ -39,7 +39,12 @@ public record Figures(List<Point> points) {
 
   /** Returns whether the source publishes this metric. */
   public boolean has(Descriptor metric) {
-    return points(metric).findAny().isPresent();
+    for (int i = 0; i < points.size(); i++) {
+      if (points.get(i).metric().equals(metric)) {
+        return true;
+      }
+    }
+    return false;
   }
 
   /** Returns the sum of a metric's values, which is 0 if it has none. */
@@ -49,10 +54,15 @@ public record Figures(List<Point> points) {
 
   /** Returns the sum of a metric's values whose points have all of these labels. */
   public long sum(Descriptor metric, Labels labels) {
-    return points(metric)
-        .filter(point -> point.labels().containsAll(labels))
-        .mapToLong(Point::value)
-        .reduce(0, Point::saturatedSum);
+    // The rules ask this dozens of times for each link, so it makes no stream and no iterator.
+    long sum = 0;
+    for (int i = 0; i < points.size(); i++) {
+      Point point = points.get(i);
+      if (point.metric().equals(metric) && point.labels().containsAll(labels)) {
+        sum = Point.saturatedSum(sum, point.value());
+      }
+    }
+    return sum;
   }
 
   /** Returns all the values of a histogram, whatever their labels. */

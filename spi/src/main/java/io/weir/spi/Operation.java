@@ -25,8 +25,10 @@ public enum Operation {
   /** Gives a handle back, which cancels a transfer that is open. */
   RELEASE;
 
+  private final Labels labels = Labels.of(Labels.OPERATION, name().toLowerCase(Locale.ROOT));
+
   /** Returns its {@value Labels#OPERATION} label. */
   public Labels labels() {
-    return Labels.of(Labels.OPERATION, name().toLowerCase(Locale.ROOT));
+    return labels;
   }
 }
