@@ -16,13 +16,17 @@ import io.weir.spi.Metrics;
 import io.weir.spi.Operation;
 import io.weir.spi.Text;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
  * The findings that can have only the agent for their culprit, since no peer has a part in them.
+ *
+ * @param ailing the links that stall, fail or are refused, which makes a finding of its own
  */
-record AgentRules(Fleet fleet, Thresholds thresholds, ObservedAgent agent) {
+record AgentRules(
+    Fleet fleet, Thresholds thresholds, Map<ObservedLink, Symptom> ailing, ObservedAgent agent) {
   static final String RESUME =
       "Resume it with kill -CONT, and find what stopped it: a debugger, a profiler or a signal.";
   static final String FIND_WHY_IT_ENDED =
@@ -73,7 +77,7 @@ record AgentRules(Fleet fleet, Thresholds thresholds, ObservedAgent agent) {
               case "terminated" -> "was killed by its own engine";
               default -> "was killed or crashed";
             },
-            time((double) agent.endedMicros()),
+            time(agent.endedMicros()),
             open > 0 ? ", with " + count(open, "transfer") + " open" : "");
   }
 
@@ -85,7 +89,7 @@ record AgentRules(Fleet fleet, Thresholds thresholds, ObservedAgent agent) {
     long failed =
         fleet.links().stream()
             .filter(it -> fleet.farEnd(it).equals(party))
-            .mapToLong(Errors::lateFailures)
+            .mapToLong(ObservedLink::failedLately)
             .sum();
     String failures =
         failed == 0
@@ -96,13 +100,13 @@ record AgentRules(Fleet fleet, Thresholds thresholds, ObservedAgent agent) {
 
   private Optional<Finding> stuck() {
     long wait = agent.now().sum(Metrics.PEERLESS_WAIT);
-    if (!isOwnStall(wait, Traffic.of(agent.latest()))) {
+    if (!isOwnStall(wait, agent.ever())) {
       return Optional.empty();
     }
     return finding(
         Kind.STUCK,
         "has a transfer that has waited for %s%s. It does not record with which peer."
-            .formatted(time((double) wait), idOfWait(wait)),
+            .formatted(time(wait), idOfWait(wait)),
         "Take a dump of its threads, to see what the transfer waits for.");
   }
 
@@ -121,17 +125,17 @@ record AgentRules(Fleet fleet, Thresholds thresholds, ObservedAgent agent) {
 
   private Optional<Finding> keepsWaiting() {
     for (ObservedLink link : agent.links()) {
-      long wait = link.now().sum(Metrics.PEER_OWN_WAIT);
-      if (isOwnStall(wait, Traffic.of(link.latest()))) {
+      long wait = link.now.sum(Metrics.PEER_OWN_WAIT);
+      if (wait > 0 && isOwnStall(wait, Traffic.of(link.latest()))) {
         return finding(
             Kind.STUCK,
             "has kept a %s %s waiting for %s%s. The wait is in its own process."
                 .formatted(
-                    link.isClient() ? "call from" : "transfer with",
-                    Text.printable(link.peer()),
-                    time((double) wait),
+                    link.isClient ? "call from" : "transfer with",
+                    Text.printable(link.peer),
+                    time(wait),
                     idOfWait(wait)),
-            link.isClient()
+            link.isClient
                 ? "Take a dump of its threads, to see what the handler waits for."
                 : "Take a dump of its threads, and look at its pools and its source of data.");
       }
@@ -144,7 +148,7 @@ record AgentRules(Fleet fleet, Thresholds thresholds, ObservedAgent agent) {
     List<ObservedLink> clients = clients().toList();
     Failures served = Failures.of(clients, Origin.OWN);
     long done = clients.stream().mapToLong(it -> it.traffic().done()).sum();
-    if (served.isPattern(done, 1) && !relaysFailures()) {
+    if (Failures.isPattern(served.count(), done, 1) && !relaysFailures()) {
       String calls = "%s of %s".formatted(served.count(), count(served.count() + done, "call"));
       if (served.cause().equals(Cause.THROTTLED.label())) {
         return finding(
@@ -165,18 +169,16 @@ record AgentRules(Fleet fleet, Thresholds thresholds, ObservedAgent agent) {
 
   private Optional<Finding> failsItself() {
     for (ObservedLink link : servers().toList()) {
-      Failures own = Failures.of(List.of(link), Origin.OWN);
+      long failed = link.failed(Origin.OWN);
       // A peer that hangs fills any pool.
-      if (own.isPattern(link.traffic().done(), link.now().sum(Metrics.PEER_REQUESTS))
-          && !ails(link)) {
+      if (Failures.isPattern(failed, link.traffic().done(), link.now.sum(Metrics.PEER_REQUESTS))
+          && !ailing.containsKey(link)) {
+        String cause = Failures.of(List.of(link), Origin.OWN).cause();
         return finding(
             Kind.CALLER_ERRORS,
             "failed %s with %s by itself%s. That peer has no part in it."
-                .formatted(
-                    count(own.count(), "transfer"),
-                    Text.printable(link.peer()),
-                    inBrackets(own.cause())),
-            own.cause().equals(Cause.EXHAUSTED.label())
+                .formatted(count(failed, "transfer"), Text.printable(link.peer), inBrackets(cause)),
+            cause.equals(Cause.EXHAUSTED.label())
                 ? "It has run out of connections or memory. See that it closes what it opens, and then raise its limit or have it ask for less at once."
                 : "Read its log for the error, and check its source of data.");
       }
@@ -185,32 +187,24 @@ record AgentRules(Fleet fleet, Thresholds thresholds, ObservedAgent agent) {
   }
 
   private Stream<ObservedLink> clients() {
-    return agent.links().stream().filter(ObservedLink::isClient);
+    return agent.links().stream().filter(it -> it.isClient);
   }
 
   private Stream<ObservedLink> servers() {
-    return agent.links().stream().filter(link -> !link.isClient());
+    return agent.links().stream().filter(link -> !link.isClient);
   }
 
   /** A server whose handlers wait on a third party is that party's victim. */
   private boolean relaysWait(long micros) {
-    return clients().findAny().isPresent()
-        && servers().anyMatch(it -> it.waitMicros() > micros / 2);
+    return clients().findAny().isPresent() && servers().anyMatch(it -> it.waitMicros > micros / 2);
   }
 
   /** A deadline may pass long before the transfer that the handler waits for is stuck. */
   private boolean relaysFailures() {
     return clients().findAny().isPresent()
-        && servers().anyMatch(it -> ails(it) || !thresholds.isBrief((double) it.stalledMicros()));
-  }
-
-  /** Returns whether the link stalls, fails or is refused, which makes a finding of its own. */
-  private boolean ails(ObservedLink link) {
-    return new Waits(fleet, thresholds)
-        .stall(link)
-        .or(() -> new Errors(fleet, thresholds).symptom(link))
-        .filter(symptom -> symptom != Symptom.FORGOTTEN)
-        .isPresent();
+        && servers()
+            .anyMatch(
+                it -> ailing.containsKey(it) || !thresholds.isBrief((double) it.stalledMicros));
   }
 
   private Optional<Finding> refused() {
@@ -227,8 +221,8 @@ record AgentRules(Fleet fleet, Thresholds thresholds, ObservedAgent agent) {
               ? agent.gained().sum(Metrics.OPERATIONS, which)
               : agent.traffic().done();
       // An engine may try one kind of memory and settle for another.
-      long ever = agent.now().sum(Metrics.OPERATIONS, which) + Traffic.of(agent.latest()).done();
-      if (failed.isPattern(successes, ever)) {
+      long ever = agent.now().sum(Metrics.OPERATIONS, which) + agent.ever().done();
+      if (Failures.isPattern(failed.count(), successes, ever)) {
         return finding(
             Kind.CALLER_ERRORS,
             "had %s to %s refused%s. No peer has a part in that."
@@ -247,7 +241,7 @@ record AgentRules(Fleet fleet, Thresholds thresholds, ObservedAgent agent) {
     long withPeers = agent.links().stream().mapToLong(link -> link.traffic().failed()).sum();
     long peerless = traffic.failed() - withPeers;
     // A call may be counted for the agent a moment before its link, so a lone one is no evidence.
-    if (!new Failures(peerless, "").isPattern(traffic.done(), traffic.done() + agent.links().size())
+    if (!Failures.isPattern(peerless, traffic.done(), traffic.done() + agent.links().size())
         || relaysFailures()) {
       return Optional.empty();
     }
@@ -266,12 +260,11 @@ record AgentRules(Fleet fleet, Thresholds thresholds, ObservedAgent agent) {
             agent.watchedMicros(),
             (double) (registering(agent.gained(), Metrics.OPERATION_TIME) + inCall));
     // Registering a whole cache takes long once, before the first transfer.
-    boolean hasWorked = Traffic.of(agent.latest()).done() > 0;
+    boolean hasWorked = agent.ever().done() > 0;
     boolean often = registering(agent.gained(), Metrics.OPERATIONS) > 1;
     String evidence;
     if (inCall > (hasWorked ? thresholds.stuckMicros() : Thresholds.LAST_MINUTES_MICROS)) {
-      evidence =
-          "has been registering memory for %s, in one call.".formatted(time((double) inCall));
+      evidence = "has been registering memory for %s, in one call.".formatted(time(inCall));
     } else if (hasWorked && often && micros > agent.watchedMicros() / 2) {
       evidence =
           "spent %s of %s registering memory.".formatted(time(micros), time(agent.watchedMicros()));
@@ -288,8 +281,7 @@ record AgentRules(Fleet fleet, Thresholds thresholds, ObservedAgent agent) {
 
   private Optional<Finding> leaks() {
     long ended =
-        agent.now().sum(Metrics.HANDLES)
-            - agent.links().stream().mapToLong(ObservedLink::open).sum();
+        agent.now().sum(Metrics.HANDLES) - agent.links().stream().mapToLong(it -> it.open).sum();
     long rise = agent.rise(Metrics.HANDLES);
     long done = agent.traffic().done();
     // A pool is made at once or stays as it is, where a leak grows with the transfers.
@@ -314,11 +306,7 @@ record AgentRules(Fleet fleet, Thresholds thresholds, ObservedAgent agent) {
 
   private Optional<Finding> blind() {
     List<String> parts =
-        agent
-            .now()
-            .points(Metrics.TAP_PART_OFF)
-            .map(it -> Failures.label(it, Labels.PART))
-            .toList();
+        agent.now().points(Metrics.TAP_PART_OFF).map(it -> Words.label(it, Labels.PART)).toList();
     if (parts.isEmpty() || agent.state() == State.ENDED) {
       return Optional.empty();
     }

@@ -6,7 +6,6 @@ import static io.weir.findings.Words.time;
 import static java.util.Comparator.comparingLong;
 
 import io.weir.findings.Symptom.Suspect;
-import io.weir.spi.Descriptor;
 import io.weir.spi.Labels;
 import io.weir.spi.Metrics;
 import io.weir.spi.Operation;
@@ -24,10 +23,8 @@ import java.util.stream.Stream;
  */
 record AilingLinks(Fleet fleet, Symptom symptom, List<ObservedLink> links, boolean isAgent) {
   String waiting() {
-    ToLongFunction<ObservedLink> waited =
-        it -> Math.max(Math.max(it.waitMicros(), it.stalledMicros()), Waits.inCallMicros(it.now()));
-    ObservedLink oldest = Collections.max(links, comparingLong(waited));
-    long open = Math.max(1, sum(ObservedLink::open));
+    ObservedLink oldest = Collections.max(links, comparingLong(ObservedLink::longestMicros));
+    long open = Math.max(1, sum(it -> it.open));
     return " %s%s %s%s, %s %s%s."
         .formatted(
             count(open, "transfer"),
@@ -35,30 +32,30 @@ record AilingLinks(Fleet fleet, Symptom symptom, List<ObservedLink> links, boole
             open == 1 ? "waits" : "wait",
             isAgent && !isStorage() ? "" : " on it",
             open == 1 ? "for" : "the oldest for",
-            time((double) waited.applyAsLong(oldest)),
+            time(oldest.longestMicros()),
             Words.id(oldest.agent(), oldest.longestWaiting()));
   }
 
   String givenUp() {
-    long count = gained(Metrics.PEER_GIVEN_UP);
+    long count = sum(it -> it.givenUp);
     return " %s%s were given up after %s each, and none completes%s."
         .formatted(
             count(count, "transfer"),
             from(),
-            time((double) gained(Metrics.PEER_GIVEN_UP_TIME) / (double) count),
+            time(sum(it -> it.gained.sum(Metrics.PEER_GIVEN_UP_TIME)) / count),
             Words.id(links.get(0).agent(), links.get(0).longestWaiting()));
   }
 
   String handshakes() {
     Labels connect = Operation.CONNECT.labels();
-    long hangs = links.get(0).now().sum(Metrics.PEER_IN_CALL, connect);
+    long hangs = links.get(0).now.sum(Metrics.PEER_IN_CALL, connect);
     Failures failed =
         Failures.of(
             links.stream()
-                .flatMap(it -> it.now().points(Metrics.PEER_OPERATION_FAILURES))
+                .flatMap(it -> it.now.points(Metrics.PEER_OPERATION_FAILURES))
                 .filter(it -> it.labels().containsAll(connect)));
     return hangs > 0 && failed.count() == 0
-        ? " A handshake%s has hung for %s.".formatted(from(), time((double) hangs))
+        ? " A handshake%s has hung for %s.".formatted(from(), time(hangs))
         : " %s%s failed%s."
             .formatted(count(failed.count(), "handshake"), from(), inBrackets(failed.cause()));
   }
@@ -66,11 +63,11 @@ record AilingLinks(Fleet fleet, Symptom symptom, List<ObservedLink> links, boole
   String polls() {
     return " A transfer takes %s polls, which come %s apart."
         .formatted(
-            Math.round(weighted(ObservedLink::meanPolls)), mean(ObservedLink::pollIntervalMicros));
+            Math.round(weighted(it -> it.meanPolls)), mean(ObservedLink::pollIntervalMicros));
   }
 
   boolean isStorage() {
-    return symptom.suspect != Suspect.AGENT && links.stream().allMatch(ObservedLink::isStorage);
+    return symptom.suspect != Suspect.AGENT && links.stream().allMatch(it -> it.isStorage);
   }
 
   String either(String ofAPeer, String ofAnAgent) {
@@ -83,13 +80,11 @@ record AilingLinks(Fleet fleet, Symptom symptom, List<ObservedLink> links, boole
   }
 
   private Stream<Party> otherEnds() {
-    return links.stream()
-        .map(link -> isAgent ? fleet.farEnd(link) : Party.of(link.agent()))
-        .distinct();
+    return links.stream().map(link -> isAgent ? fleet.farEnd(link) : link.nearEnd()).distinct();
   }
 
   String others() {
-    return links.get(0).isStorage() && links.size() == 1
+    return links.get(0).isStorage && links.size() == 1
         ? "storage"
         : names(otherEnds(), isAgent ? "peers" : "agents");
   }
@@ -108,10 +103,6 @@ record AilingLinks(Fleet fleet, Symptom symptom, List<ObservedLink> links, boole
 
   long sum(ToLongFunction<ObservedLink> figure) {
     return links.stream().mapToLong(figure).sum();
-  }
-
-  long gained(Descriptor metric) {
-    return sum(link -> link.gained().sum(metric));
   }
 
   long done() {

@@ -95,7 +95,7 @@ final class Blame {
     ObservedAgent peer = fleet.farEnd(link).agent();
     return isWait(sign)
         && peer != null
-        && !link.isStorage()
+        && !link.isStorage
         && peer.links().stream().map(open::get).anyMatch(own -> own != null && isWait(own))
         && well(link, fleet.ofSamePeer(link)).findAny().isEmpty();
   }
@@ -111,7 +111,7 @@ final class Blame {
   private List<Sign> passOn(List<Sign> relayed) {
     Map<Party, Verdict> waitsOn = new HashMap<>();
     for (Verdict verdict : verdicts.values()) {
-      verdict.signs.forEach(it -> waitsOn.putIfAbsent(Party.of(it.link().agent()), verdict));
+      verdict.signs.forEach(it -> waitsOn.putIfAbsent(it.link().nearEnd(), verdict));
     }
     List<Sign> left = new ArrayList<>(relayed);
     boolean passed = true;
@@ -127,7 +127,7 @@ final class Blame {
     if (verdict == null) {
       return false;
     }
-    waitsOn.putIfAbsent(Party.of(sign.link().agent()), verdict);
+    waitsOn.putIfAbsent(sign.link().nearEnd(), verdict);
     return verdict.culprit.equals(peer)
         ? verdict.signs.add(sign)
         : verdict.relayed.add(sign.link());
@@ -158,19 +158,19 @@ final class Blame {
   }
 
   private void convict(ObservedLink link, double margin) {
-    var verdict = new Verdict(margin > 0 ? fleet.farEnd(link) : Party.of(link.agent()));
+    var verdict = new Verdict(margin > 0 ? fleet.farEnd(link) : link.nearEnd());
     // One connection can break with both ends well, and then shows no more until it is tried again.
     boolean untried =
-        ObservedLink.connection(link.now()).equals("broken")
+        ObservedLink.connection(link.now).equals("broken")
             && Objects.requireNonNull(open.get(link)).symptom() == Symptom.FAILS
             && fleet.ofSamePeer(link).filter(open::containsKey).count() < MAX_WITNESSES;
     verdict.isCertain =
         Double.isInfinite(margin)
             || (Math.abs(margin) >= CERTAIN_MARGIN && !(untried && margin > 0));
-    if (margin > 0 && verdict.culprit.state() == State.RUNNING && !link.isStorage()) {
+    if (margin > 0 && verdict.culprit.state() == State.RUNNING && !link.isStorage) {
       verdict.spared = well(link, fleet.ofSamePeer(link)).toList();
     }
-    verdict.isOfStorage = link.isStorage();
+    verdict.isOfStorage = link.isStorage;
     Verdict ofStorage = verdicts.put(verdict.culprit, verdict);
     if (ofStorage != null) {
       verdict.signs.addAll(ofStorage.signs);
@@ -186,18 +186,15 @@ final class Blame {
 
   private Optional<Verdict> culpritAmongEnds(ObservedLink link) {
     return Optional.ofNullable(verdicts.get(fleet.farEnd(link)))
-        .or(
-            () ->
-                Optional.ofNullable(verdicts.get(Party.of(link.agent())))
-                    .filter(it -> !it.isOfStorage));
+        .or(() -> Optional.ofNullable(verdicts.get(link.nearEnd())).filter(it -> !it.isOfStorage));
   }
 
   /** Returns how much more speaks against the peer than against the agent. */
   private double margin(ObservedLink link) {
-    if (link.isStorage() || fleet.farEnd(link).state() != State.RUNNING) {
+    if (link.isStorage || fleet.farEnd(link).state() != State.RUNNING) {
       return Double.POSITIVE_INFINITY;
     }
-    double againstPeer = against(link, fleet.ofSamePeer(link).toList(), it -> Party.of(it.agent()));
+    double againstPeer = against(link, fleet.ofSamePeer(link).toList(), ObservedLink::nearEnd);
     double againstAgent = against(link, fleet.ofSameAgent(link).toList(), fleet::farEnd);
     ObservedAgent peer = fleet.farEnd(link).agent();
     boolean isSilent = peer != null && peer.hasFallenSilent();

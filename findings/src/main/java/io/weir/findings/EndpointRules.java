@@ -77,7 +77,7 @@ record EndpointRules(Fleet fleet, Thresholds thresholds, ObservedEndpoint endpoi
     }
     return endpoint.all().stream()
         .flatMap(host -> host.now().points(Metrics.ENGINE_ERRORS).filter(it -> hasRisen(host, it)))
-        .collect(groupingBy(it -> Failures.label(it, Labels.ENGINE), TreeMap::new, toList()))
+        .collect(groupingBy(it -> Words.label(it, Labels.ENGINE), TreeMap::new, toList()))
         .entrySet()
         .stream()
         .map(engine -> engineErrors(engine.getKey(), engine.getValue()));
@@ -97,7 +97,7 @@ record EndpointRules(Fleet fleet, Thresholds thresholds, ObservedEndpoint endpoi
   private Finding engineErrors(String engine, List<Point> counters) {
     String counts =
         counters.stream()
-            .map(it -> Failures.label(it, Labels.KIND).replace('_', ' ') + ": " + it.value())
+            .map(it -> Words.label(it, Labels.KIND).replace('_', ' ') + ": " + it.value())
             .collect(joining(", "));
     boolean failed = counts.contains("failed");
     String evidence =

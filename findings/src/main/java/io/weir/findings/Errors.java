@@ -1,10 +1,11 @@
 package io.weir.findings;
 
+import static io.weir.findings.Failures.MIN_PATTERN;
+
 import io.weir.findings.Failures.Origin;
 import io.weir.spi.Agent.State;
 import io.weir.spi.Cause;
 import io.weir.spi.Figures;
-import io.weir.spi.Labels;
 import io.weir.spi.ListedTransfer;
 import io.weir.spi.Metrics;
 import io.weir.spi.Operation;
@@ -13,8 +14,8 @@ import java.util.Optional;
 
 /** The symptoms of a link on which calls fail, or succeed to no effect. */
 record Errors(Fleet fleet, Thresholds thresholds) {
-  private static final int MIN_UNDONE = 5;
-  private static final int MIN_PATTERN = 3;
+  private static final int MANY = 5;
+
   private static final int SELDOM = 20;
 
   Optional<Symptom> symptom(ObservedLink link) {
@@ -22,42 +23,40 @@ record Errors(Fleet fleet, Thresholds thresholds) {
     return handshake(link)
         .or(
             () ->
-                isBroken(link, link.now())
-                    ? broken(link)
-                    : failures(link).or(() -> delivery(link)));
+                isBroken(link, link.now) ? broken(link) : failures(link).or(() -> delivery(link)));
   }
 
   /** Returns whether a link is well, and so speaks for both its ends. */
   boolean isWell(ObservedLink link) {
     // One that is on its way to being stuck does not.
-    return link.hasJustCompleted()
-        && thresholds.isBrief((double) link.waitMicros())
-        && count(link, Origin.FAR) == 0
+    return link.hasJustCompleted
+        && thresholds.isBrief((double) link.waitMicros)
+        && link.failed(Origin.FAR) == 0
+        && link.givenUp <= link.traffic().done()
         && !Waits.waitedInVain(link);
   }
 
   private Optional<Symptom> handshake(ObservedLink link) {
-    Labels connect = Operation.CONNECT.labels();
-    Failures failed = Failures.of(List.of(link), Origin.HANDSHAKE);
-    boolean failsNow =
-        failed.count() > 0 && link.gained().sum(Metrics.PEER_OPERATIONS, connect) == 0;
+
+    boolean failsNow = link.failed(Origin.HANDSHAKE) > 0 && link.calls(Operation.CONNECT) == 0;
     // An engine may try once, and from then on fail its requests without a call.
     boolean neverSucceeded =
-        link.now().sum(Metrics.PEER_OPERATION_FAILURES, connect) > 0
-            && ObservedLink.connection(link.now()).isEmpty()
+        link.now.sum(Metrics.PEER_OPERATION_FAILURES, Operation.CONNECT.labels()) > 0
+            && ObservedLink.connection(link.now).isEmpty()
             && fleet.farEnd(link).state() != State.ENDED;
-    if ((!failsNow && !neverSucceeded) || link.hasJustCompleted()) {
+    if ((!failsNow && !neverSucceeded) || link.hasJustCompleted) {
       return Optional.empty();
     }
-    boolean stale = failed.cause().equals(Cause.NOT_ALLOWED.label());
+    boolean stale =
+        Failures.of(List.of(link), Origin.HANDSHAKE).cause().equals(Cause.NOT_ALLOWED.label());
     return Optional.of(stale ? Symptom.STALE_HANDSHAKE : Symptom.NO_HANDSHAKE);
   }
 
   /** After a disconnect NIXL refuses each later request or post on the spot, without trying. */
   private Optional<Symptom> broken(ObservedLink link) {
     Party peer = fleet.farEnd(link);
-    boolean asks = link.now().sum(Metrics.PEER_ERRORS) > link.previous().sum(Metrics.PEER_ERRORS);
-    if (asks && isBroken(link, link.previous()) && isPeerWell(link)) {
+    boolean asks = link.now.sum(Metrics.PEER_ERRORS) > link.previous.sum(Metrics.PEER_ERRORS);
+    if (asks && isBroken(link, link.previous) && isPeerWell(link)) {
       return Optional.of(Symptom.LEFT_BROKEN);
     }
     if (peer.state() == State.ENDED && !peer.hasDied(fleet)) {
@@ -69,7 +68,7 @@ record Errors(Fleet fleet, Thresholds thresholds) {
       return transfers ? Optional.of(Symptom.FAILS) : Optional.empty();
     }
     // The agent may have stopped trying. A peer in view that has died is reported as that.
-    boolean failedLately = !peer.isInView() && lateFailures(link) > 0;
+    boolean failedLately = !peer.isInView() && link.failedLately() > 0;
     boolean fails = link.traffic().failed() > 0 || failedLately;
     return fails ? Optional.of(Symptom.FAILS) : Optional.empty();
   }
@@ -90,7 +89,7 @@ record Errors(Fleet fleet, Thresholds thresholds) {
     Party peer = fleet.farEnd(link);
     return peer.state() == State.RUNNING
         && (servesOthers(link)
-            || (peer.isInView() && fleet.ofSamePeer(link).noneMatch(it -> isBroken(it, it.now()))));
+            || (peer.isInView() && fleet.ofSamePeer(link).noneMatch(it -> isBroken(it, it.now))));
   }
 
   boolean servesOthers(ObservedLink link) {
@@ -101,32 +100,40 @@ record Errors(Fleet fleet, Thresholds thresholds) {
 
   private Optional<Symptom> failures(ObservedLink link) {
     long done = link.traffic().done();
-    long givenUp = link.gained().sum(Metrics.PEER_GIVEN_UP);
+    long givenUp = link.givenUp;
     long timedOut = Waits.waitedInVain(link) ? givenUp : 0;
-    long far = count(link, Origin.FAR);
-    if (isPattern(link, far) || new Failures(far + timedOut, "").isPattern(done, 1)) {
+    long far = link.failed(Origin.FAR);
+    if ((isPattern(link, far) || Failures.isPattern(far + timedOut, done, 1))
+        && !mayBeStrays(link, far + timedOut)) {
       return Optional.of(Symptom.FAILS);
     }
-    if (isPattern(link, count(link, Origin.LOAD))) {
+    if (isPattern(link, link.failed(Origin.LOAD))) {
       return Optional.of(Symptom.THROTTLED);
     }
     // NIXL's own example asks again and again until the metadata that it awaits has been loaded.
     // Metadata that is loaded again and again, and never helps, is not what is missing.
-    long loads = link.gained(Metrics.PEER_OPERATIONS, Operation.CONNECT);
+    long loads = link.calls(Operation.CONNECT);
     boolean awaitsMetadata =
-        link.now().has(Metrics.PEER_OPERATION_FAILURES)
-            ? loads > 0 && (loads < MIN_PATTERN || done + link.open() > 0)
+        link.now.has(Metrics.PEER_OPERATION_FAILURES)
+            ? loads > 0 && (loads < MIN_PATTERN || done + link.open > 0)
             : done > 0;
-    long unknown = awaitsMetadata ? 0 : count(link, Origin.UNKNOWN_PEER);
-    if (isPattern(link, count(link, Origin.CALLER))
-        || new Failures(unknown, "").isPattern(done, 1)) {
+    long unknown = awaitsMetadata ? 0 : link.failed(Origin.UNKNOWN_PEER);
+    if (isPattern(link, link.failed(Origin.CALLER)) || Failures.isPattern(unknown, done, 1)) {
       return Optional.of(Symptom.REFUSED);
     }
     // A client that hangs up or an absent key is normal, but not for nearly every transfer.
-    long undone = count(link, Origin.UNWANTED) + givenUp - timedOut;
-    return undone >= MIN_UNDONE && undone > 4 * done
-        ? Optional.of(link.isClient() ? Symptom.TURNED_AWAY : Symptom.UNDONE)
+    long undone = link.failed(Origin.UNWANTED) + givenUp - timedOut;
+    return undone >= MANY && undone > 4 * done
+        ? Optional.of(link.isClient ? Symptom.TURNED_AWAY : Symptom.UNDONE)
         : Optional.empty();
+  }
+
+  /** Among thousands of links, three or four stray failures now and then fall close together. */
+  private static boolean mayBeStrays(ObservedLink link, long failures) {
+    long ever = link.now.sum(Metrics.PEER_ERRORS);
+    return failures < MANY
+        && link.traffic().done() > SELDOM * failures
+        && !Failures.isPattern(Math.max(failures, ever), link.now.sum(Metrics.PEER_REQUESTS), 1);
   }
 
   /** On a link that is seldom used, the list of transfers looks further back than the readings. */
@@ -143,36 +150,27 @@ record Errors(Fleet fleet, Thresholds thresholds) {
         lately >= MIN_PATTERN
             && link.traffic().done() < SELDOM
             && !cause.equals(Cause.CANCELED.label());
-    return new Failures(failures, "")
-        .isPattern(link.traffic().done(), often ? 0 : link.now().sum(Metrics.PEER_REQUESTS));
-  }
-
-  /** Returns how many of the link's transfers are listed as failed in the last minutes. */
-  static long lateFailures(ObservedLink link) {
-    return link.listed(ListedTransfer.State.FAILED).count();
-  }
-
-  private static long count(ObservedLink link, Origin origin) {
-    return Failures.of(List.of(link), origin).count();
+    return Failures.isPattern(
+        failures, link.traffic().done(), often ? 0 : link.now.sum(Metrics.PEER_REQUESTS));
   }
 
   private Optional<Symptom> delivery(ObservedLink link) {
-    long sent = link.gained().sum(Metrics.PEER_NOTIFICATIONS_SENT);
-    long sentEarlier = link.previous().sum(Metrics.PEER_NOTIFICATIONS_SENT);
+    long sent = link.gained.sum(Metrics.PEER_NOTIFICATIONS_SENT);
+    long sentEarlier = link.previous.sum(Metrics.PEER_NOTIFICATIONS_SENT);
     Party peer = fleet.farEnd(link);
     ObservedAgent receiver = peer.agent();
     if (sentEarlier == 0 || receiver == null || !peer.isInView() || !wouldSeeThem(receiver)) {
       return Optional.empty();
     }
     List<ObservedLink> back =
-        receiver.links().stream().filter(it -> it.peer().equals(link.agent().name())).toList();
+        receiver.links().stream().filter(it -> it.peer.equals(link.agent().name())).toList();
     long got =
-        back.stream().mapToLong(it -> it.gained().sum(Metrics.PEER_NOTIFICATIONS_RECEIVED)).sum();
+        back.stream().mapToLong(it -> it.gained.sum(Metrics.PEER_NOTIFICATIONS_RECEIVED)).sum();
     long gotEver =
-        back.stream().mapToLong(it -> it.now().sum(Metrics.PEER_NOTIFICATIONS_RECEIVED)).sum();
+        back.stream().mapToLong(it -> it.now.sum(Metrics.PEER_NOTIFICATIONS_RECEIVED)).sum();
     // Those sent before the last interval have had their time. A young link cannot have retired at
     // the receiver, so there a single one counts.
-    double age = link.agent().ageMicros(link.now());
+    double age = link.agent().ageMicros(link.now);
     boolean young =
         age < 2 * Thresholds.LAST_MINUTES_MICROS && age < receiver.ageMicros(receiver.now());
     // A receiver that is younger than the watch may have replaced the one that got them.

@@ -1,5 +1,6 @@
 package io.weir.findings;
 
+import static io.weir.findings.Words.label;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.summingLong;
 
@@ -10,10 +11,8 @@ import io.weir.spi.Labels;
 import io.weir.spi.Metrics;
 import io.weir.spi.Operation;
 import io.weir.spi.Point;
-import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.stream.Stream;
 
 /**
@@ -43,7 +42,7 @@ record Failures(long count, String cause) {
   }
 
   private static final double MAX_SHARE = 0.01;
-  private static final int MIN_PATTERN = 3;
+  static final int MIN_PATTERN = 3;
 
   static Failures of(Stream<Point> points) {
     Map<String, Long> byCause =
@@ -57,12 +56,21 @@ record Failures(long count, String cause) {
     return new Failures(byCause.values().stream().mapToLong(count -> count).sum(), commonest);
   }
 
+  /** Returns a link's failures while it was watched, by their origin. */
+  static Map<Origin, List<Point>> byOrigin(ObservedLink link) {
+    Figures gained = link.gained;
+    boolean any =
+        gained.sum(Metrics.PEER_OPERATION_FAILURES) > 0
+            || gained.sum(Metrics.PEER_OUTCOMES) > 0
+            || gained.sum(Metrics.PEER_FAILURES) > 0;
+    return any ? points(link).collect(groupingBy(it -> origin(link, it))) : Map.of();
+  }
+
   /** Returns the failures of some origins on some links, while those were watched. */
-  static Failures of(List<ObservedLink> links, Origin first, Origin... rest) {
-    Set<Origin> origins = EnumSet.of(first, rest);
+  static Failures of(List<ObservedLink> links, Origin... origins) {
     return of(
         links.stream()
-            .flatMap(link -> points(link).filter(it -> origins.contains(origin(link, it)))));
+            .flatMap(link -> Stream.of(origins).flatMap(it -> link.failures(it).stream())));
   }
 
   /**
@@ -70,8 +78,8 @@ record Failures(long count, String cause) {
    * alone if not. The answers are among them.
    */
   static Stream<Point> points(ObservedLink link) {
-    Figures gained = link.gained();
-    if (link.now().has(Metrics.PEER_OPERATION_FAILURES)) {
+    Figures gained = link.gained;
+    if (link.now.has(Metrics.PEER_OPERATION_FAILURES)) {
       return gained.points(Metrics.PEER_OPERATION_FAILURES);
     }
     return Stream.concat(
@@ -98,7 +106,7 @@ record Failures(long count, String cause) {
       case "self" -> Origin.OWN;
       // A server cannot tell a hedge that lost from any other cancel, or know what a client needs.
       case "none" ->
-          (link.isClient() ? cause.equals("not_allowed") : !cause.equals("superseded"))
+          (link.isClient ? cause.equals("not_allowed") : !cause.equals("superseded"))
               ? Origin.UNWANTED
               : Origin.HARMLESS;
       default -> likelyOrigin(link, failures);
@@ -129,19 +137,15 @@ record Failures(long count, String cause) {
   /** An agent that forgets a peer while the link works cancels what it has open with it. */
   private static boolean isCutOff(ObservedLink link, String operation) {
     return operation.equals("poll")
-        && link.gained(Metrics.PEER_OPERATIONS, Operation.DISCONNECT) > 0
-        && link.gained().sum(Metrics.PEER_FAILURES, Cause.REMOTE_DISCONNECT.labels()) == 0;
-  }
-
-  static String label(Point point, String name) {
-    return point.labels().get(name).orElse("");
+        && link.calls(Operation.DISCONNECT) > 0
+        && link.gained.sum(Metrics.PEER_FAILURES, Cause.REMOTE_DISCONNECT.labels()) == 0;
   }
 
   /**
-   * Returns whether they are too many beside these successes. One or two among few are a high share
-   * and no pattern, unless nothing has ever succeeded.
+   * Returns whether so many failures are too many beside these successes. One or two among few are
+   * a high share and no pattern, unless nothing has ever succeeded.
    */
-  boolean isPattern(long successes, long successesEver) {
+  static boolean isPattern(long count, long successes, long successesEver) {
     return (double) count > MAX_SHARE * (double) (count + successes)
         && (count >= MIN_PATTERN || successesEver == 0);
   }

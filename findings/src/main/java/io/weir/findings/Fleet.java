@@ -1,14 +1,18 @@
 package io.weir.findings;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.groupingBy;
 
 import io.weir.spi.Agent.State;
 import io.weir.spi.Snapshot;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** What some endpoints say, with each peer's name joined to the agent that has it. */
 public final class Fleet {
@@ -19,6 +23,7 @@ public final class Fleet {
   private final Map<String, List<ObservedAgent>> remembered;
   private final Map<ObservedLink, Party> farEnds = new HashMap<>();
   private final Map<Party, List<ObservedLink>> byFarEnd;
+  private final Set<ObservedLink> local = new HashSet<>();
 
   /** Takes the endpoints that answer, and those that have failed to. */
   public Fleet(List<ObservedEndpoint> endpoints) {
@@ -32,7 +37,13 @@ public final class Fleet {
             .filter(agent -> agent.state() == State.RUNNING)
             .flatMap(agent -> agent.links().stream())
             .toList();
-    links.forEach(link -> farEnds.put(link, find(link)));
+    for (ObservedLink link : links) {
+      Party peer = find(link);
+      farEnds.put(link, peer);
+      if (!peer.host().isEmpty() && peer.host().equals(link.nearEnd().host())) {
+        local.add(link);
+      }
+    }
     byFarEnd = links.stream().collect(groupingBy(this::farEnd));
   }
 
@@ -54,32 +65,31 @@ public final class Fleet {
 
   /** Returns the one agent of this name. A living one comes before those that it replaced. */
   public Optional<ObservedAgent> named(String name) {
-    return theOne(inView.getOrDefault(name, List.of()).stream());
+    return Optional.ofNullable(theOne(inView, name, null));
   }
 
-  private static Optional<ObservedAgent> theOne(Stream<ObservedAgent> namesakes) {
-    List<ObservedAgent> all = namesakes.toList();
-    List<ObservedAgent> living = all.stream().filter(it -> it.state() != State.ENDED).toList();
-    if (living.isEmpty()) {
-      return all.stream().reduce((earlier, later) -> later);
+  private static @Nullable ObservedAgent theOne(
+      Map<String, List<ObservedAgent>> byName, String name, @Nullable ObservedAgent asker) {
+    ObservedAgent found = null;
+    for (ObservedAgent agent : byName.getOrDefault(name, List.of())) {
+      // A peer on another host may have the asker's own name.
+      if (agent != asker && (found == null || found.state() == State.ENDED)) {
+        found = agent;
+      } else if (agent != asker && agent.state() != State.ENDED) {
+        return null;
+      }
     }
-    return living.size() == 1 ? Optional.of(living.get(0)) : Optional.empty();
+    return found;
   }
 
   private Party find(ObservedLink link) {
-    if (link.isStorage()) {
-      return Party.of(link.agent());
+    if (link.isStorage) {
+      return link.nearEnd();
     }
-    // A peer on another host may have the agent's own name.
-    return theOne(
-            inView.getOrDefault(link.peer(), List.of()).stream().filter(it -> it != link.agent()))
-        .map(Party::of)
-        .orElseGet(
-            () ->
-                new Party(
-                    link.peer(),
-                    theOne(remembered.getOrDefault(link.peer(), List.of()).stream()).orElse(null),
-                    false));
+    ObservedAgent peer = theOne(inView, link.peer, link.agent());
+    return peer != null
+        ? Party.of(peer)
+        : new Party(link.peer, theOne(remembered, link.peer, null), false);
   }
 
   List<ObservedEndpoint> endpoints() {
@@ -92,13 +102,12 @@ public final class Fleet {
   }
 
   Party farEnd(ObservedLink link) {
-    return farEnds.getOrDefault(link, new Party(link.peer(), null, false));
+    return requireNonNull(farEnds.get(link));
   }
 
   /** Returns whether both ends are known to be on one host. */
   boolean isLocal(ObservedLink link) {
-    String host = farEnd(link).host();
-    return !host.isEmpty() && host.equals(Party.of(link.agent()).host());
+    return local.contains(link);
   }
 
   /** Returns the links on which other agents have the same peer, in the same way. */
@@ -113,9 +122,9 @@ public final class Fleet {
 
   private static Stream<ObservedLink> like(ObservedLink link, List<ObservedLink> others) {
     return others.stream()
-        .filter(other -> other != link && other.backend().equals(link.backend()))
-        .filter(other -> other.isClient() == link.isClient())
-        .filter(other -> !other.isStorage() && !other.isMany());
+        .filter(other -> other != link && other.backend.equals(link.backend))
+        .filter(other -> other.isClient == link.isClient)
+        .filter(other -> !other.isStorage && !other.isMany());
   }
 
   /** Returns whether what ails a link would ail the other too. A dead NIC spares local links. */

@@ -47,7 +47,7 @@ public final class Notes {
         .flatMap(endpoint -> endpoint.all().stream())
         .flatMap(host -> host.now().points(Metrics.ENGINE_UP))
         .filter(up -> up.value() == 0)
-        .map(up -> Text.printable(Failures.label(up, Labels.ENGINE)))
+        .map(up -> Text.printable(Words.label(up, Labels.ENGINE)))
         .forEach(
             engine ->
                 notes.add(

@@ -15,21 +15,36 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
  * One agent, over the readings in which it was watched. It is immutable, and equals only itself.
  */
 public final class ObservedAgent {
-  private record Reading(Agent agent, long epochNanos) {}
+  private record Reading(Agent agent, long epochNanos) {
+    /**
+     * Returns only what gains are counted from, since old readings take most of the rules' heap.
+     */
+    Reading totals() {
+      Predicate<Point> counts = it -> it.metric().kind() != Kind.GAUGE && it.value() > 0;
+      List<Link> links =
+          agent.links().stream()
+              .map(it -> new Link(it.labels(), it.figures().filter(counts)))
+              .toList();
+      return new Reading(new Agent(agent.labels(), agent.figures(), links, List.of()), epochNanos);
+    }
+  }
 
   private final String endpoint;
   // The oldest comes first.
   private final List<Reading> readings = new ArrayList<>();
-  private final List<ObservedLink> links = new ArrayList<>();
+  private final List<ObservedLink> links;
   private final Figures gained;
   private final Traffic traffic;
+  private final Traffic ever;
   private final State state;
+  private final Map<String, String> settings = new HashMap<>();
 
   ObservedAgent(
       String endpoint,
@@ -45,6 +60,9 @@ public final class ObservedAgent {
       readings.addAll(earlier.readings.subList(Math.max(0, size - intervals), size));
     }
     readings.add(new Reading(latest, epochNanos));
+    if (readings.size() > 2) {
+      readings.set(readings.size() - 3, readings.get(readings.size() - 3).totals());
+    }
 
     // A debugger or a profiler stops a process for a moment, so one sight of that is not enough.
     boolean stopped = isHeldUp(latest) && isHeldUp(previous());
@@ -53,13 +71,19 @@ public final class ObservedAgent {
     Agent gain = latest.since(readings.get(0).agent());
     gained = gain.figures();
     traffic = Traffic.of(gain);
+    ever = Traffic.of(latest);
+    now()
+        .points(Metrics.AGENT_SETTING_INFO)
+        .forEach(
+            it -> settings.put(Words.label(it, Labels.SETTING), Words.label(it, Labels.VALUE)));
     Map<Labels, Figures> before = new HashMap<>();
     previous().links().forEach(link -> before.put(link.labels(), link.figures()));
-    for (int i = 0; i < gain.links().size(); i++) {
-      Link link = latest.links().get(i);
+    List<ObservedLink> observed = new ArrayList<>();
+    for (Link link : latest.links()) {
       Figures previous = before.getOrDefault(link.labels(), Figures.EMPTY);
-      links.add(new ObservedLink(this, link, previous, gain.links().get(i)));
+      observed.add(new ObservedLink(this, link, previous, gain.links().get(observed.size())));
     }
+    links = List.copyOf(observed);
   }
 
   /** Prometheus's text has no start times, so one total that falls speaks for all the others. */
@@ -107,9 +131,14 @@ public final class ObservedAgent {
     return traffic;
   }
 
+  /** Returns all the transfers that it has ever ended. */
+  Traffic ever() {
+    return ever;
+  }
+
   /** Returns the links of the last reading. */
   public List<ObservedLink> links() {
-    return List.copyOf(links);
+    return links;
   }
 
   /** Returns the name by which its peers know it. */
@@ -181,10 +210,6 @@ public final class ObservedAgent {
 
   /** Returns its versions and transport settings, by name. */
   Map<String, String> settings() {
-    Map<String, String> settings = new HashMap<>();
-    for (Point it : now().points(Metrics.AGENT_SETTING_INFO).toList()) {
-      settings.put(Failures.label(it, Labels.SETTING), Failures.label(it, Labels.VALUE));
-    }
     return settings;
   }
 

@@ -1,6 +1,7 @@
 package io.weir.findings;
 
 import static java.util.Comparator.comparing;
+import static java.util.stream.Collectors.toMap;
 
 import io.weir.findings.Blame.Verdict;
 import io.weir.findings.Symptom.Sign;
@@ -51,10 +52,10 @@ public final class Rules {
   }
 
   private List<Finding> findings() {
-    stallsAndErrors();
+    Map<ObservedLink, Symptom> ailing = stallsAndErrors();
     List<Finding> all = new ArrayList<>();
     for (ObservedAgent agent : fleet.agents()) {
-      var rules = new AgentRules(fleet, thresholds, agent);
+      var rules = new AgentRules(fleet, thresholds, ailing, agent);
       rules.finding().ifPresent(finding -> add(Party.of(agent), finding));
       rules.gaps().forEach(all::add);
     }
@@ -83,7 +84,8 @@ public final class Rules {
     return all;
   }
 
-  private void stallsAndErrors() {
+  /** Blames the links that stall, fail or are refused, and returns them. */
+  private Map<ObservedLink, Symptom> stallsAndErrors() {
     List<Sign> signs = new ArrayList<>();
     for (ObservedLink link : fleet.links()) {
       waits
@@ -91,6 +93,12 @@ public final class Rules {
           .or(() -> errors.symptom(link))
           .ifPresent(it -> signs.add(new Sign(it, link)));
     }
+    // On a slow link, a transfer that others have overtaken may only be a larger one.
+    signs.removeIf(it -> it.symptom() == Symptom.FORGOTTEN && usualTimes.isSlow(it.link()));
+    Map<ObservedLink, Symptom> ailing =
+        signs.stream()
+            .filter(it -> it.symptom() != Symptom.FORGOTTEN)
+            .collect(toMap(Sign::link, Sign::symptom));
     List<Sign> twoEnded =
         signs.stream().filter(it -> it.symptom().suspect == Suspect.EITHER).toList();
     add(Blame.of(fleet, twoEnded, (other, link) -> errors.isWell(other)));
@@ -98,10 +106,11 @@ public final class Rules {
     signs.removeIf(it -> it.symptom() == Symptom.UNDELIVERED && hasCulpritAtAnEnd(it.link()));
     for (Sign sign : signs) {
       if (sign.symptom() != Symptom.FORGOTTEN) {
-        troubled.addAll(List.of(Party.of(sign.link().agent()), fleet.farEnd(sign.link())));
+        troubled.addAll(List.of(sign.link().nearEnd(), fleet.farEnd(sign.link())));
       }
     }
     addOneEnded(signs);
+    return ailing;
   }
 
   private void callersTime() {
@@ -152,7 +161,7 @@ public final class Rules {
   }
 
   private boolean hasCulpritAtAnEnd(ObservedLink link) {
-    return List.of(Party.of(link.agent()), fleet.farEnd(link)).stream()
+    return List.of(link.nearEnd(), fleet.farEnd(link)).stream()
         .map(findings::get)
         .anyMatch(finding -> finding != null && finding.kind() != Finding.Kind.LEAK);
   }
@@ -163,7 +172,7 @@ public final class Rules {
       ObservedLink link = sign.link();
       if (sign.symptom().suspect != Suspect.EITHER) {
         Party culprit =
-            sign.symptom().suspect == Suspect.AGENT ? Party.of(link.agent()) : fleet.farEnd(link);
+            sign.symptom().suspect == Suspect.AGENT ? link.nearEnd() : fleet.farEnd(link);
         Verdict verdict = verdicts.computeIfAbsent(culprit, Verdict::new);
         verdict.signs.add(sign);
         verdict.isCertain |= !couldBeThePeer(sign) || errors.servesOthers(link);

@@ -1,8 +1,5 @@
 package io.weir.findings;
 
-import static java.util.stream.Collectors.groupingBy;
-import static java.util.stream.Collectors.summingDouble;
-
 import io.weir.spi.Agent;
 import io.weir.spi.Descriptor;
 import io.weir.spi.Figures;
@@ -11,7 +8,6 @@ import io.weir.spi.Labels;
 import io.weir.spi.Link;
 import io.weir.spi.Metrics;
 import io.weir.spi.Point;
-import java.util.Map;
 import java.util.stream.Stream;
 
 /**
@@ -44,9 +40,11 @@ public record Traffic(
         sum(own, Metrics.ERRORS),
         sum(own, Metrics.TX_BYTES, Metrics.RX_BYTES),
         sum(own, Metrics.XFER_TIME),
-        sum(agent.links().stream().flatMap(link -> link.figures().points(Metrics.PEER_POLL_GAP))),
+        agent.links().stream()
+            .mapToDouble(link -> sum(link.figures(), Metrics.PEER_POLL_GAP))
+            .reduce(Double.NaN, Traffic::plus),
         own.histogram(Metrics.XFER_TIME_HISTOGRAM).orElse(NO_TIMES),
-        commonest(own.points(Metrics.ERRORS), Labels.STATUS),
+        own.label(Metrics.ERRORS, Labels.STATUS).orElse(""),
         sum(
             own,
             Metrics.EVENTS_DROPPED,
@@ -66,7 +64,9 @@ public record Traffic(
         times == null ? Double.NaN : (double) times.sum(),
         sum(own, Metrics.PEER_POLL_GAP),
         times == null ? NO_TIMES : times,
-        commonest(own.points(Metrics.PEER_FAILURES), Labels.CAUSE),
+        own.has(Metrics.PEER_FAILURES)
+            ? own.label(Metrics.PEER_FAILURES, Labels.CAUSE).orElse("")
+            : "",
         Double.NaN,
         /* ringWasFull= */ false);
   }
@@ -77,20 +77,15 @@ public record Traffic(
   }
 
   private static double sum(Figures figures, Descriptor... metrics) {
-    return sum(Stream.of(metrics).flatMap(figures::points));
+    double sum = Double.NaN;
+    for (Descriptor metric : metrics) {
+      sum = figures.has(metric) ? plus(sum, (double) figures.sum(metric)) : sum;
+    }
+    return sum;
   }
 
-  private static String commonest(Stream<Point> points, String label) {
-    Map<String, Double> counts =
-        points
-            .filter(point -> point.value() > 0)
-            .collect(
-                groupingBy(
-                    it -> it.labels().get(label).orElse(""), summingDouble(Point::doubleValue)));
-    return counts.entrySet().stream()
-        .max(Map.Entry.<String, Double>comparingByValue().thenComparing(Map.Entry::getKey))
-        .map(Map.Entry::getKey)
-        .orElse("");
+  private static double plus(double one, double other) {
+    return Double.isNaN(one) ? other : Double.isNaN(other) ? one : one + other;
   }
 
   /** Returns how many were completed, which is 0 if that is not published. */
@@ -139,8 +134,9 @@ public record Traffic(
         && quantile * times.count() > (double) within;
   }
 
-  /** Returns what the slowest quarter took at least, or NaN if that is unknown. */
-  double upperQuartileMicros() {
-    return isPastBuckets(0.75) ? Double.NaN : times.quantile(0.75);
+  /** Returns what the slowest quarter, and the slowest three, took at least, or NaN if unknown. */
+  double slowestFewMicros() {
+    double quantile = Math.min(0.75, 1 - 2.5 / completed);
+    return isPastBuckets(quantile) ? Double.NaN : times.quantile(quantile);
   }
 }

@@ -22,7 +22,7 @@ final class Transports {
     this.fleet = fleet;
     List<String> better =
         fleet.links().stream()
-            .filter(link -> !link.isStorage())
+            .filter(link -> !link.isStorage)
             .map(ObservedLink::transports)
             .distinct()
             .flatMap(transports -> toAPeer(transports).stream())
@@ -34,7 +34,7 @@ final class Transports {
 
   /** Returns what others have and this link could, if it has only TCP. */
   Optional<String> missedBy(ObservedLink link) {
-    if (link.isStorage() || link.isMany() || !hasOnlyTcp(link)) {
+    if (link.isStorage || link.isMany() || !hasOnlyTcp(link)) {
       return Optional.empty();
     }
     boolean apart = !fleet.farEnd(link).host().isEmpty() && !fleet.isLocal(link);

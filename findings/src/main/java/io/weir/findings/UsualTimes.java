@@ -21,7 +21,7 @@ final class UsualTimes {
   /** A busy host's scheduler makes smaller differences. */
   static final double MIN_SLOWER_MICROS = 20_000;
 
-  // This many links are enough for a median, and keep the work linear in the number of links.
+  // This many links are enough to compare with, and keep the work linear in the number of links.
   private static final int MAX_COMPARED = 64;
 
   /** Only links of one sort are compared. */
@@ -37,12 +37,12 @@ final class UsualTimes {
   }
 
   private Sort sortOf(ObservedLink link) {
-    return new Sort(link.backend(), link.isStorage(), fleet.isLocal(link));
+    return new Sort(link.backend, link.isStorage, fleet.isLocal(link));
   }
 
   /** The time of a call that the agent serves is mostly its handler's. */
   private static boolean isMeasured(ObservedLink link) {
-    return link.traffic().done() >= MIN_TRANSFERS && !link.isMany() && !link.isClient();
+    return link.traffic().done() >= MIN_TRANSFERS && !link.isMany() && !link.isClient;
   }
 
   boolean isSlow(ObservedLink link) {
@@ -53,7 +53,7 @@ final class UsualTimes {
     // One pause lifts a mean, but not the time of a quarter of the transfers.
     double gap = link.isPolledFor() ? link.traffic().meanPollGapMicros() : 0;
     return link.meanPeerMicros() > Math.max(SLOW_FACTOR * usual, usual + MIN_SLOWER_MICROS)
-        && !(link.traffic().upperQuartileMicros() - 2 * gap < SLOW_FACTOR * usual);
+        && !(link.traffic().slowestFewMicros() - 2 * gap < SLOW_FACTOR * usual);
   }
 
   /** Returns whether the other link shows that what slows this one spares their common end. */
@@ -69,9 +69,8 @@ final class UsualTimes {
    */
   double usualMicros(ObservedLink link) {
     double ofOthers =
-        Stream.concat(fleet.ofSameAgent(link), fleet.ofSamePeer(link))
-            .filter(
-                other -> isMeasured(other) && !link.isStorage() && fleet.canSpeakFor(other, link))
+        Stream.concat(
+                comparable(link, fleet.ofSameAgent(link)), comparable(link, fleet.ofSamePeer(link)))
             .mapToDouble(other -> micros(link, other))
             .min()
             .orElseGet(() -> median(link, bySort.getOrDefault(sortOf(link), List.of())));
@@ -81,12 +80,18 @@ final class UsualTimes {
         .orElse(Double.NaN);
   }
 
+  private Stream<ObservedLink> comparable(ObservedLink link, Stream<ObservedLink> others) {
+    return others
+        .filter(other -> isMeasured(other) && !link.isStorage && fleet.canSpeakFor(other, link))
+        .limit(MAX_COMPARED);
+  }
+
   /**
    * Returns twice what the link's transfers took before it was watched, or NaN. It goes by the
    * fastest tenth, which shows the good times although the trouble began before the watch did.
    */
   private static double pastMicros(ObservedLink link) {
-    Figures past = link.now().since(link.gained());
+    Figures past = link.now.since(link.gained);
     Traffic then = Traffic.of(new Link(link.latest().labels(), past));
     Traffic now = link.traffic();
     if (then.done() < MIN_PAST || now.times().fine().isEmpty()) {
@@ -95,11 +100,11 @@ final class UsualTimes {
     double watched = link.agent().watchedMicros();
     double load =
         (now.bytes() / watched)
-            / (Math.max(1, then.bytes()) / (link.agent().ageMicros(link.now()) - watched));
+            / (Math.max(1, then.bytes()) / (link.agent().ageMicros(link.now) - watched));
     double size = now.meanBytes() / Math.max(1, then.meanBytes());
     double fastest = then.times().quantile(0.1) * Math.max(1, Math.max(size, load));
     // Whatever the peer does, a transfer takes a poll, and the caller's time to post it.
-    double floor = link.pollIntervalMicros() + link.meanPostMicros();
+    double floor = link.pollIntervalMicros() + link.meanPostMicros;
     return 2 * now.meanMicros() * Math.max(fastest, floor) / now.times().quantile(0.1);
   }
 
@@ -127,6 +132,6 @@ final class UsualTimes {
     double micros = theirs.meanMicros() * Math.max(1, Math.max(size, load));
     // An agent that polls one peer seldom would be as slow with any.
     boolean seldom = other.agent() == link.agent() && link.pollIntervalMicros() > MIN_SLOWER_MICROS;
-    return Math.max(micros, seldom ? other.meanPolls() * link.pollIntervalMicros() : 0);
+    return Math.max(micros, seldom ? other.meanPolls * link.pollIntervalMicros() : 0);
   }
 }

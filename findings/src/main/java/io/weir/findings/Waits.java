@@ -5,11 +5,9 @@ import static io.weir.findings.UsualTimes.SLOW_FACTOR;
 
 import io.weir.spi.Agent.State;
 import io.weir.spi.Cause;
-import io.weir.spi.Figures;
 import io.weir.spi.ListedTransfer;
 import io.weir.spi.Metrics;
 import io.weir.spi.Operation;
-import io.weir.spi.Point;
 import java.util.Optional;
 
 /** The symptoms of a link on which time passes: who waits, and for whom. */
@@ -17,40 +15,41 @@ record Waits(Fleet fleet, Thresholds thresholds) {
   /** A transfer is not stuck until it has waited this many times what its like have taken. */
   static final int STUCK_FACTOR = 3;
 
-  /** No copy of memory is this slow, so a post that is has done something else, such as a loop. */
-  private static final double SLOW_POST_BYTES_PER_MICRO = 100;
+  /** No copy of memory and no healthy network is this slow. */
+  private static final double SLOW_BYTES_PER_MICRO = 100;
 
+  private static final double CRAWLING_BYTES_PER_MICRO = 1;
   private static final double SECOND = 1e6;
   private static final int MANY_FORGOTTEN = ListedTransfer.MAX_PER_STATE / 2;
 
   /** Returns the symptom of a link on which something does not end. */
   Optional<Symptom> stall(ObservedLink link) {
-    if (link.waitMicros() + link.stalledMicros() + inCallMicros(link.now()) == 0) {
+
+    if (link.longestMicros() <= thresholds.stuckMicros()) {
       return isGivenUpOn(link) ? Optional.of(Symptom.UNANSWERED) : Optional.empty();
     }
     boolean peerIsDown = fleet.farEnd(link).state() != State.RUNNING;
-    // A link that still moves, however slowly, is judged by its speed.
-    double usual =
-        Math.max(usualMicros(link), link.hasJustCompleted() ? link.traffic().meanMicros() : 0);
+    double usual = usualMicros(link);
     double limit = Math.max(thresholds.stuckMicros(), peerIsDown ? 0 : STUCK_FACTOR * usual);
     // An adapter may not see that a wait is for its own pool until the pool's timeout ends it.
-    limit *= link.gained().sum(Metrics.PEER_FAILURES, Cause.EXHAUSTED.labels()) > 0 ? 2 : 1;
-    long inCall = inCallMicros(link.now());
+    limit *= link.gained.sum(Metrics.PEER_FAILURES, Cause.EXHAUSTED.labels()) > 0 ? 2 : 1;
+    long inCall = link.inCallMicros;
     if (inCall > limit && inCall >= longestCallMicros(link.agent())) {
       // Other calls may only wait for a lock that the longest one holds.
-      boolean connects = link.now().sum(Metrics.PEER_IN_CALL, Operation.CONNECT.labels()) == inCall;
-      boolean waits = link.isStorage() || peerIsDown;
+      boolean connects = link.now.sum(Metrics.PEER_IN_CALL, Operation.CONNECT.labels()) == inCall;
+      boolean waits = link.isStorage || peerIsDown;
       return Optional.of(connects ? Symptom.NO_HANDSHAKE : waits ? Symptom.WAITS : Symptom.IN_CALL);
     }
-    long unanswered = link.now().sum(Metrics.PEER_UNANSWERED);
+    long unanswered = link.now.sum(Metrics.PEER_UNANSWERED);
     if (link.provenWaitMicros() > limit && link.unpolledMicros() <= thresholds.stuckMicros()) {
       // Only an engine that answers polls vouches that a transfer which was overtaken is under way.
-      boolean overtaken = link.now().has(Metrics.PEER_UNANSWERED) && unanswered <= limit;
-      boolean forgotten = overtaken && !link.isPolledFor() && !link.isClient();
+      boolean overtaken =
+          link.now.has(Metrics.PEER_UNANSWERED) && unanswered <= link.waitMicros / 2;
+      boolean forgotten = overtaken && !link.isPolledFor() && !link.isClient;
       return Optional.of(forgotten ? Symptom.FORGOTTEN : Symptom.WAITS);
     }
     // An engine may stop asking after a timeout of its own, and keep the handle.
-    boolean timedOut = link.stalledMicros() > limit && isAbnormal((double) unanswered, usual);
+    boolean timedOut = link.stalledMicros > limit && isAbnormal((double) unanswered, usual);
     if (timedOut && isOfThePresent(link)) {
       return Optional.of(Symptom.WAITS);
     }
@@ -59,7 +58,7 @@ record Waits(Fleet fleet, Thresholds thresholds) {
 
   /** What was left open with a peer that has gone will never be overtaken, and is history. */
   private boolean isOfThePresent(ObservedLink link) {
-    String connection = ObservedLink.connection(link.now());
+    String connection = ObservedLink.connection(link.now);
     return fleet.farEnd(link).state() != State.ENDED
         && !connection.equals("broken")
         && !connection.equals("disconnected");
@@ -67,20 +66,27 @@ record Waits(Fleet fleet, Thresholds thresholds) {
 
   /**
    * Returns the longest that the link's oldest open transfer would usually take, or 0 if nothing is
-   * known. The mean is scaled up to its size, since one stall of the past would lift a maximum.
+   * known. A link that still moves, however slowly, is judged by its present speed too.
    */
   private static double usualMicros(ObservedLink link) {
     Traffic ever = Traffic.of(link.latest());
-    if (ever.done() == 0) {
-      ever = Traffic.of(link.agent().latest());
-    }
-    if (!(ever.meanMicros() > 0)) {
+    double bytes = (double) link.longestWaiting().map(ListedTransfer::bytes).orElse(0L);
+    return Math.max(
+        scaled(ever.done() > 0 ? ever : link.agent().ever(), bytes, SLOW_BYTES_PER_MICRO),
+        link.hasJustCompleted ? scaled(link.traffic(), bytes, CRAWLING_BYTES_PER_MICRO) : 0);
+  }
+
+  /**
+   * Scales a mean up to a size, since one stall of the past would lift a maximum. That overrates a
+   * transfer much larger than ones whose time was all latency, so a lowest speed bounds it.
+   */
+  private static double scaled(Traffic known, double bytes, double bytesPerMicro) {
+    if (!(known.meanMicros() > 0)) {
       return 0;
     }
-    double bytes = (double) link.longestWaiting().map(ListedTransfer::bytes).orElse(0L);
-    double scaled = ever.meanMicros() * Math.max(1, bytes / Math.max(1, ever.meanBytes()));
-    return ever.times().fine().isPresent()
-        ? Math.min(scaled, SLOW_FACTOR * ever.times().quantile(1))
+    double scaled = known.meanMicros() * Math.max(1, bytes / Math.max(1, known.meanBytes()));
+    return known.times().fine().isPresent()
+        ? Math.min(scaled, Math.max(SLOW_FACTOR * known.times().quantile(1), bytes / bytesPerMicro))
         : scaled;
   }
 
@@ -94,12 +100,12 @@ record Waits(Fleet fleet, Thresholds thresholds) {
    * their mean.
    */
   static boolean waitedInVain(ObservedLink link) {
-    long count = link.gained().sum(Metrics.PEER_GIVEN_UP);
+    long count = link.givenUp;
     if (count == 0) {
       return false;
     }
-    double waited = (double) link.gained().sum(Metrics.PEER_GIVEN_UP_TIME) / (double) count;
-    boolean allAre = count >= UsualTimes.MIN_TRANSFERS && !link.hasJustCompleted();
+    double waited = (double) link.gained.sum(Metrics.PEER_GIVEN_UP_TIME) / (double) count;
+    boolean allAre = count >= UsualTimes.MIN_TRANSFERS && !link.hasJustCompleted;
     double usual = Traffic.of(link.latest()).times().quantile(allAre ? 0.5 : 1);
     if (Double.isNaN(usual)) {
       return isAbnormal(waited, usualMicros(link));
@@ -109,21 +115,17 @@ record Waits(Fleet fleet, Thresholds thresholds) {
 
   private boolean isGivenUpOn(ObservedLink link) {
     // One that was given up counts only beside another that is faring no better.
-    long waits = link.gained().sum(Metrics.PEER_GIVEN_UP) + Math.min(1, link.open());
-    long waited = link.gained().sum(Metrics.PEER_GIVEN_UP_TIME);
-    return !link.hasJustCompleted()
+    long waits = link.givenUp + Math.min(1, link.open);
+    long waited = link.gained.sum(Metrics.PEER_GIVEN_UP_TIME);
+    return !link.hasJustCompleted
         && (waits > 1 ? waited > SECOND : waited > thresholds.stuckMicros())
         && waitedInVain(link);
   }
 
-  static long inCallMicros(Figures link) {
-    return link.points(Metrics.PEER_IN_CALL).mapToLong(Point::value).max().orElse(0);
-  }
-
   private static long longestCallMicros(ObservedAgent agent) {
     return Math.max(
-        agent.now().points(Metrics.IN_CALL).mapToLong(Point::value).max().orElse(0),
-        agent.links().stream().mapToLong(link -> inCallMicros(link.now())).max().orElse(0));
+        ObservedLink.highest(agent.now().points(Metrics.IN_CALL)),
+        agent.links().stream().mapToLong(it -> it.inCallMicros).max().orElse(0));
   }
 
   /** Returns the symptom of a link whose time is spent in its caller. */
@@ -132,9 +134,9 @@ record Waits(Fleet fleet, Thresholds thresholds) {
     if (neglectMicros(link) > thresholds.stuckMicros()) {
       return Optional.of(Symptom.UNPOLLED);
     }
-    double post = link.isStorage() ? 0 : link.meanPostMicros();
+    double post = link.isStorage ? 0 : link.meanPostMicros;
     if (post > Math.max(MIN_SLOWER_MICROS, traffic.meanMicros() / 2)
-        && traffic.meanBytes() / post < SLOW_POST_BYTES_PER_MICRO
+        && traffic.meanBytes() / post < SLOW_BYTES_PER_MICRO
         // One pause lifts a mean, but not the time of half of the transfers.
         && traffic.done() > 2
         && !(traffic.times().quantile(0.5) < MIN_SLOWER_MICROS)) {
@@ -146,7 +148,7 @@ record Waits(Fleet fleet, Thresholds thresholds) {
       return Optional.of(Symptom.LATE);
     }
     // NIXL's POSIX backend works only while it is polled.
-    if (link.backend().equals("posix")
+    if (link.backend.equals("posix")
         && traffic.meanMicros() > thresholds.lateMicros()
         && link.pollIntervalMicros() > MIN_SLOWER_MICROS) {
       return Optional.of(Symptom.POLL_DRIVEN);
@@ -176,7 +178,7 @@ record Waits(Fleet fleet, Thresholds thresholds) {
         link.listed(ListedTransfer.State.OPEN)
             .filter(transfer -> transfer.waitMicros() > 0 && !showsProgress)
             .mapToLong(ListedTransfer::micros)
-            .reduce(link.stalledMicros(), Math::max);
+            .reduce(link.stalledMicros, Math::max);
     boolean onlyPosted = thresholds.isBrief((double) link.provenWaitMicros());
     return Math.max(link.unpolledMicros(), onlyPosted ? oldest : 0);
   }

@@ -69,7 +69,7 @@ final class Wording {
           new Sentences(
               ailing.either("leaves transfers unfinished", "gets no answer from"),
               symptom == Symptom.WAITS ? ailing.waiting() : ailing.givenUp(),
-              first.isClient()
+              first.isClient
                   ? STALLED_CLIENT
                   : "Take it out of rotation. Look at its log and its threads, and then at its network.");
       case FAILS -> failing();
@@ -108,7 +108,7 @@ final class Wording {
       }
       case UNDONE -> {
         Failures unwanted = Failures.of(links, Origin.UNWANTED);
-        long undone = unwanted.count() + ailing.gained(Metrics.PEER_GIVEN_UP);
+        long undone = unwanted.count() + ailing.sum(it -> it.givenUp);
         yield new Sentences(
             "cancels nearly all its transfers with " + ailing.others() + ", or asks in vain",
             " Only %s of %s completed%s."
@@ -135,7 +135,7 @@ final class Wording {
               "sends notifications that do not arrive",
               " The engine has accepted %s for %s, which asks for them and gets none."
                   .formatted(
-                      ailing.sum(it -> it.now().sum(Metrics.PEER_NOTIFICATIONS_SENT)),
+                      ailing.sum(it -> it.now.sum(Metrics.PEER_NOTIFICATIONS_SENT)),
                       ailing.others()),
               "See that the sender makes progress, by a progress thread or by polling, and then check the path.");
       case IN_CALL ->
@@ -143,15 +143,15 @@ final class Wording {
               "has a thread that has not returned from the engine",
               " Its %s for %s has taken %s."
                   .formatted(
-                      first.now().label(Metrics.PEER_IN_CALL, Labels.OPERATION).orElse("call"),
+                      first.now.label(Metrics.PEER_IN_CALL, Labels.OPERATION).orElse("call"),
                       ailing.others(),
-                      time((double) Waits.inCallMicros(first.now()))),
+                      time(first.inCallMicros)),
               "Take a dump of its threads (py-spy dump --native).");
       case SLOW_POST ->
           new Sentences(
               "is slow to post its transfers with " + ailing.others(),
               " Posting takes %s of their %s."
-                  .formatted(ailing.mean(ObservedLink::meanPostMicros), ailing.meanTime()),
+                  .formatted(ailing.mean(it -> it.meanPostMicros), ailing.meanTime()),
               "Its blocks are probably small and scattered. Have it move fewer and larger ones.");
       case POLL_DRIVEN ->
           new Sentences(
@@ -162,14 +162,13 @@ final class Wording {
           new Sentences(
               "has not polled %s with %s for %s, so it would not see an end"
                   .formatted(
-                      count(ailing.sum(ObservedLink::open), "open transfer"),
+                      count(ailing.sum(it -> it.open), "open transfer"),
                       ailing.others(),
                       time(
-                          (double)
-                              links.stream()
-                                  .mapToLong(rules.waits::neglectMicros)
-                                  .min()
-                                  .orElseThrow())),
+                          links.stream()
+                              .mapToLong(rules.waits::neglectMicros)
+                              .min()
+                              .orElseThrow())),
               "",
               "Take a dump of its threads (py-spy dump): its loop is blocked, or it leaked them.");
       case LATE ->
@@ -209,13 +208,12 @@ final class Wording {
               "leaves transfers with " + ailing.others() + " open while later ones complete",
               " Of %s, one has not moved for %s%s."
                   .formatted(
-                      count(ailing.sum(ObservedLink::open), "open transfer"),
+                      count(ailing.sum(it -> it.open), "open transfer"),
                       time(
-                          (double)
-                              first
-                                  .longestWaiting()
-                                  .map(it -> it.waitMicros() > 0 ? it.waitMicros() : it.micros())
-                                  .orElse(first.waitMicros())),
+                          first
+                              .longestWaiting()
+                              .map(it -> it.waitMicros() > 0 ? it.waitMicros() : it.micros())
+                              .orElse(first.waitMicros)),
                       Words.id(first.agent(), first.longestWaiting())),
               "See that it ends every transfer that it begins. If it does, search the peer's log for that request.");
     };
@@ -226,17 +224,17 @@ final class Wording {
         ailing.sum(
             it ->
                 it.traffic().failed()
-                    - Failures.of(List.of(it), Origin.OWN).count()
-                    + (Waits.waitedInVain(it) ? it.gained().sum(Metrics.PEER_GIVEN_UP) : 0));
+                    - it.failed(Origin.OWN)
+                    + (Waits.waitedInVain(it) ? it.givenUp : 0));
     String cause = Failures.of(links, Origin.FAR).cause();
     if (cause.isEmpty()) {
-      cause = ailing.gained(Metrics.PEER_GIVEN_UP) > 0 ? "timeout" : "remote_disconnect";
+      cause = ailing.sum(it -> it.givenUp) > 0 ? "timeout" : "remote_disconnect";
     }
     String figures =
         failed == 0
             ? " In the last minutes %s%s failed (%s), and none has gone since."
                 .formatted(
-                    count(ailing.sum(Errors::lateFailures), "transfer"), ailing.from(), cause)
+                    count(ailing.sum(ObservedLink::failedLately), "transfer"), ailing.from(), cause)
             : " %s of %s%s failed%s."
                 .formatted(
                     failed,
@@ -256,7 +254,7 @@ final class Wording {
     return new Sentences(
         ailing.either("fails transfers", "fails with"),
         figures,
-        first.isClient() ? STALLED_CLIENT : advice);
+        first.isClient ? STALLED_CLIENT : advice);
   }
 
   private boolean isPolledSeldom() {
@@ -280,7 +278,7 @@ final class Wording {
     if (!isAgent && first.isMany()) {
       return "One of the peers that are counted together as other, past the limit on peers,";
     }
-    String storage = "The " + Text.printable(first.backend()) + " storage of ";
+    String storage = "The " + Text.printable(first.backend) + " storage of ";
     return (ailing.isStorage() ? storage : "") + culprit.describe();
   }
 
@@ -305,12 +303,11 @@ final class Wording {
         verdict.relayed.isEmpty()
             ? ""
             : " In turn, "
-                + AilingLinks.names(
-                    verdict.relayed.stream().map(it -> Party.of(it.agent())), "agents")
+                + AilingLinks.names(verdict.relayed.stream().map(ObservedLink::nearEnd), "agents")
                 + " waits on those.";
     if (!verdict.spared.isEmpty()) {
       return " It serves "
-          + AilingLinks.names(verdict.spared.stream().map(it -> Party.of(it.agent())), "agents")
+          + AilingLinks.names(verdict.spared.stream().map(ObservedLink::nearEnd), "agents")
           + " well."
           + relayed;
     }

@@ -1,6 +1,7 @@
 package io.weir.findings;
 
 import io.weir.spi.ListedTransfer;
+import io.weir.spi.Point;
 import io.weir.spi.Text;
 import io.weir.spi.TransferIds;
 import io.weir.spi.Unit;
@@ -16,6 +17,14 @@ final class Words {
 
   static String time(double micros) {
     return micros < 60e6 ? Unit.MICROSECONDS.format(micros) : Unit.SECONDS.format(micros / 1e6);
+  }
+
+  static String time(long micros) {
+    return time((double) micros);
+  }
+
+  static String label(Point point, String name) {
+    return point.labels().get(name).orElse("");
   }
 
   static String inBrackets(String detail) {

@@ -125,6 +125,8 @@ final class SimulatedLink {
     double first = interval * random.nextDouble();
     long polls = 1 + (long) Math.max(0, Math.ceil((work - first) / interval));
     double ended = now + post + (agent.isTapped ? first + (double) (polls - 1) * interval : work);
+    // An agent that is drained ends its transfers before it exits, a second after its last post.
+    ended = Math.min(ended, ends + 0.9);
     if (ended > hangs) {
       ended = NEVER;
     }

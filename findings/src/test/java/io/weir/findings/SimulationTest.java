@@ -11,6 +11,8 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /**
  * Tries the rules on simulated fleets with no fault, one or two, and prints a table by kind of
@@ -72,6 +74,23 @@ class SimulationTest {
     assertThat((double) (single.fleets - single.named))
         .as("seed=%d", SEED)
         .isLessThan(most(0.05, single.fleets));
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "10614, a large transfer among slow posts",
+    "13524, a large transfer that smaller ones overtake on a slow link",
+    "32083, the same on a link with too few transfers to be slow",
+    "36082, a transfer far larger than any before it",
+    "45997, a transfer that was overtaken just before its peer hung",
+    "40222, a hung peer whose users each completed one last transfer",
+    "10657, three stray failures close together",
+    "34100, a pause and a large transfer among few"
+  })
+  void rareFleetBlamesNoInnocentParty(long seed, String rarity) {
+    simulate(seed, (int) (seed % 10));
+
+    assertThat(mistakes).as(rarity).isEmpty();
   }
 
   /**
