@@ -16,8 +16,8 @@ import io.weir.spi.Metrics;
 import io.weir.spi.Operation;
 import io.weir.spi.Text;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.Stream;
 
 /**
@@ -26,12 +26,7 @@ import java.util.stream.Stream;
  * @param ailing the links that stall, fail or are refused, which makes a finding of its own
  */
 record AgentRules(
-    Fleet fleet, Thresholds thresholds, Map<ObservedLink, Symptom> ailing, ObservedAgent agent) {
-  static final String RESUME =
-      "Resume it with kill -CONT, and find what stopped it: a debugger, a profiler or a signal.";
-  static final String FIND_WHY_IT_ENDED =
-      "Find why it ended, in its log and the kernel's. Restart it, or stop routing to it.";
-
+    Fleet fleet, Thresholds thresholds, Set<ObservedLink> ailing, ObservedAgent agent) {
   /** An engine may keep this many ended handles for a while, as until a collection of garbage. */
   private static final int MANY_HANDLES = 1000;
 
@@ -42,7 +37,7 @@ record AgentRules(
   Optional<Finding> finding() {
     return switch (agent.state()) {
       case ENDED -> died();
-      case STOPPED -> finding(Kind.STOPPED, stopped(agent), RESUME);
+      case STOPPED -> finding(Kind.STOPPED, party().fate(fleet), party().remedy());
       case RUNNING ->
           stuck()
               .or(this::keepsWaiting)
@@ -55,52 +50,26 @@ record AgentRules(
     };
   }
 
-  /** Returns the predicate of a sentence about an agent that is stopped. */
-  static String stopped(ObservedAgent agent) {
-    if (agent.latest().state() == State.STOPPED) {
-      return "is stopped.";
-    }
-    String pid = agent.now().label(Metrics.AGENT_PARENT_STOPPED, Labels.PID).orElse("");
-    String title = agent.now().label(Metrics.AGENT_PARENT_STOPPED, Labels.TITLE).orElse("");
-    return "gets no work, because its parent is stopped"
-        + inBrackets("pid " + pid + ", " + title)
-        + ".";
-  }
-
-  /** Returns the predicate of a sentence about an agent that has died. */
-  static String died(ObservedAgent agent) {
-    long open = agent.now().sum(Metrics.AGENT_LEFT_OPEN);
-    return "%s %s ago%s."
-        .formatted(
-            switch (agent.ending()) {
-              case "failed" -> "exited with an error";
-              case "terminated" -> "was killed by its own engine";
-              default -> "was killed or crashed";
-            },
-            time(agent.endedMicros()),
-            open > 0 ? ", with " + count(open, "transfer") + " open" : "");
-  }
-
   private Optional<Finding> died() {
-    Party party = Party.of(agent);
-    if (!party.hasDied(fleet)) {
+
+    if (!party().hasDied(fleet)) {
       return Optional.empty();
     }
     long failed =
         fleet.links().stream()
-            .filter(it -> fleet.farEnd(it).equals(party))
+            .filter(it -> fleet.farEnd(it).equals(party()))
             .mapToLong(ObservedLink::failedLately)
             .sum();
     String failures =
         failed == 0
             ? ""
             : " In the last minutes %s with it failed.".formatted(count(failed, "transfer"));
-    return finding(Kind.DIED, died(agent) + failures, FIND_WHY_IT_ENDED);
+    return finding(Kind.DIED, party().fate(fleet) + failures, party().remedy());
   }
 
   private Optional<Finding> stuck() {
-    long wait = agent.now().sum(Metrics.PEERLESS_WAIT);
-    if (!isOwnStall(wait, agent.ever())) {
+    long wait = agent.now.sum(Metrics.PEERLESS_WAIT);
+    if (!isOwnStall(wait, agent.ever)) {
       return Optional.empty();
     }
     return finding(
@@ -172,7 +141,7 @@ record AgentRules(
       long failed = link.failed(Origin.OWN);
       // A peer that hangs fills any pool.
       if (Failures.isPattern(failed, link.traffic().done(), link.now.sum(Metrics.PEER_REQUESTS))
-          && !ailing.containsKey(link)) {
+          && !ailing.contains(link)) {
         String cause = Failures.of(List.of(link), Origin.OWN).cause();
         return finding(
             Kind.CALLER_ERRORS,
@@ -203,8 +172,7 @@ record AgentRules(
   private boolean relaysFailures() {
     return clients().findAny().isPresent()
         && servers()
-            .anyMatch(
-                it -> ailing.containsKey(it) || !thresholds.isBrief((double) it.stalledMicros));
+            .anyMatch(it -> ailing.contains(it) || !thresholds.isBrief((double) it.stalledMicros));
   }
 
   private Optional<Finding> refused() {
@@ -213,15 +181,15 @@ record AgentRules(
       Failures failed =
           Failures.of(
               agent
-                  .gained()
+                  .gained
                   .points(Metrics.OPERATION_FAILURES)
                   .filter(it -> it.labels().containsAll(which)));
       long successes =
           REGISTERING.contains(operation)
-              ? agent.gained().sum(Metrics.OPERATIONS, which)
+              ? agent.gained.sum(Metrics.OPERATIONS, which)
               : agent.traffic().done();
       // An engine may try one kind of memory and settle for another.
-      long ever = agent.now().sum(Metrics.OPERATIONS, which) + agent.ever().done();
+      long ever = agent.now.sum(Metrics.OPERATIONS, which) + agent.ever.done();
       if (Failures.isPattern(failed.count(), successes, ever)) {
         return finding(
             Kind.CALLER_ERRORS,
@@ -253,15 +221,15 @@ record AgentRules(
   }
 
   private Optional<Finding> registersSlowly() {
-    long inCall = registering(agent.now(), Metrics.IN_CALL);
+    long inCall = registering(agent.now, Metrics.IN_CALL);
     // A call may have begun before the watch did.
     double micros =
         Math.min(
             agent.watchedMicros(),
-            (double) (registering(agent.gained(), Metrics.OPERATION_TIME) + inCall));
+            (double) (registering(agent.gained, Metrics.OPERATION_TIME) + inCall));
     // Registering a whole cache takes long once, before the first transfer.
-    boolean hasWorked = agent.ever().done() > 0;
-    boolean often = registering(agent.gained(), Metrics.OPERATIONS) > 1;
+    boolean hasWorked = agent.ever.done() > 0;
+    boolean often = registering(agent.gained, Metrics.OPERATIONS) > 1;
     String evidence;
     if (inCall > (hasWorked ? thresholds.stuckMicros() : Thresholds.LAST_MINUTES_MICROS)) {
       evidence = "has been registering memory for %s, in one call.".formatted(time(inCall));
@@ -281,7 +249,7 @@ record AgentRules(
 
   private Optional<Finding> leaks() {
     long ended =
-        agent.now().sum(Metrics.HANDLES) - agent.links().stream().mapToLong(it -> it.open).sum();
+        agent.now.sum(Metrics.HANDLES) - agent.links().stream().mapToLong(it -> it.open).sum();
     long rise = agent.rise(Metrics.HANDLES);
     long done = agent.traffic().done();
     // A pool is made at once or stays as it is, where a leak grows with the transfers.
@@ -306,7 +274,7 @@ record AgentRules(
 
   private Optional<Finding> blind() {
     List<String> parts =
-        agent.now().points(Metrics.TAP_PART_OFF).map(it -> Words.label(it, Labels.PART)).toList();
+        agent.now.points(Metrics.TAP_PART_OFF).map(it -> Words.label(it, Labels.PART)).toList();
     if (parts.isEmpty() || agent.state() == State.ENDED) {
       return Optional.empty();
     }
@@ -334,8 +302,13 @@ record AgentRules(
             : "Raise NIXL_TELEMETRY_BUFFER_SIZE, or use weir run, which needs no ring.");
   }
 
+  private Party party() {
+    return Party.of(agent);
+  }
+
   private Optional<Finding> finding(Kind kind, String predicate, String advice) {
-    Party party = Party.of(agent);
-    return Optional.of(new Finding(kind, party.name(), party.describe() + " " + predicate, advice));
+
+    return Optional.of(
+        new Finding(kind, party().name(), party().describe() + " " + predicate, advice));
   }
 }

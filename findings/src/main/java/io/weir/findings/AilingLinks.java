@@ -7,11 +7,14 @@ import static java.util.Comparator.comparingLong;
 
 import io.weir.findings.Symptom.Suspect;
 import io.weir.spi.Labels;
+import io.weir.spi.ListedTransfer;
 import io.weir.spi.Metrics;
 import io.weir.spi.Operation;
 import io.weir.spi.Text;
 import java.util.Collections;
+import java.util.DoubleSummaryStatistics;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.ToDoubleFunction;
 import java.util.function.ToLongFunction;
 import java.util.stream.Stream;
@@ -34,6 +37,20 @@ record AilingLinks(Fleet fleet, Symptom symptom, List<ObservedLink> links, boole
             open == 1 ? "for" : "the oldest for",
             time(oldest.longestMicros()),
             Words.id(oldest.agent(), oldest.longestWaiting()));
+  }
+
+  String forgotten() {
+    ObservedLink first = links.get(0);
+    Optional<ListedTransfer> oldest = first.longestWaiting();
+    long micros =
+        oldest
+            .map(it -> it.waitMicros() > 0 ? it.waitMicros() : it.micros())
+            .orElse(first.waitMicros);
+    return " Of %s, one has not moved for %s%s."
+        .formatted(
+            count(sum(it -> it.open), "open transfer"),
+            time(micros),
+            Words.id(first.agent(), oldest));
   }
 
   String givenUp() {
@@ -103,6 +120,10 @@ record AilingLinks(Fleet fleet, Symptom symptom, List<ObservedLink> links, boole
 
   long sum(ToLongFunction<ObservedLink> figure) {
     return links.stream().mapToLong(figure).sum();
+  }
+
+  DoubleSummaryStatistics range(ToDoubleFunction<ObservedLink> figure) {
+    return links.stream().mapToDouble(figure).summaryStatistics();
   }
 
   long done() {

@@ -2,16 +2,17 @@ package io.weir.findings;
 
 import static java.util.Comparator.comparingDouble;
 
-import io.weir.findings.Symptom.Sign;
 import io.weir.spi.Agent.State;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.BiPredicate;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -39,10 +40,10 @@ final class Blame {
   // Many witnesses may have one cause of their own, as all the ranks of one engine do.
   private static final int MAX_WITNESSES = 2;
 
-  /** The signs that one party is blamed for. */
+  /** The links that one party is blamed for, with their symptoms. */
   static final class Verdict {
     final Party culprit;
-    final List<Sign> signs = new ArrayList<>();
+    final Map<ObservedLink, Symptom> signs = new LinkedHashMap<>();
 
     /** The links that wait on a party which itself waits on the culprit. */
     final List<ObservedLink> relayed = new ArrayList<>();
@@ -60,98 +61,99 @@ final class Blame {
     }
   }
 
-  private final Map<ObservedLink, Sign> open = new LinkedHashMap<>();
+  private final Map<ObservedLink, Symptom> signs;
+  private final Set<ObservedLink> open;
   private final Map<Party, Verdict> verdicts = new LinkedHashMap<>();
   private final Fleet fleet;
   private final BiPredicate<ObservedLink, ObservedLink> isWellBeside;
 
-  private Blame(Fleet fleet, BiPredicate<ObservedLink, ObservedLink> isWellBeside) {
+  private Blame(
+      Fleet fleet,
+      Map<ObservedLink, Symptom> signs,
+      BiPredicate<ObservedLink, ObservedLink> isWellBeside) {
     this.fleet = fleet;
+    this.signs = signs;
+    this.open = new LinkedHashSet<>(signs.keySet());
     this.isWellBeside = isWellBeside;
   }
 
   /**
    * Returns a verdict for each culprit.
    *
-   * @param signs no two on one link
    * @param isWellBeside whether the first link is free of what ails the second
    */
   static Collection<Verdict> of(
-      Fleet fleet, List<Sign> signs, BiPredicate<ObservedLink, ObservedLink> isWellBeside) {
-    var blame = new Blame(fleet, isWellBeside);
-    signs.forEach(sign -> blame.open.put(sign.link(), sign));
-    List<Sign> relayed = signs.stream().filter(blame::waitsOnAVictim).toList();
-    relayed.forEach(sign -> blame.open.remove(sign.link()));
+      Fleet fleet,
+      Map<ObservedLink, Symptom> signs,
+      BiPredicate<ObservedLink, ObservedLink> isWellBeside) {
+    var blame = new Blame(fleet, signs, isWellBeside);
+    List<ObservedLink> relayed = signs.keySet().stream().filter(blame::waitsOnAVictim).toList();
+    relayed.forEach(blame.open::remove);
     blame.settle();
     // What leads to no culprit is a circle of waits, in which nobody is only a victim.
-    blame.passOn(relayed).forEach(sign -> blame.open.put(sign.link(), sign));
+    blame.open.addAll(blame.passOn(relayed));
     blame.settle();
     // An agent whose peers were all blamed after it has nothing left to answer for.
     return blame.verdicts.values().stream().filter(it -> !it.signs.isEmpty()).toList();
   }
 
-  private boolean waitsOnAVictim(Sign sign) {
-    ObservedLink link = sign.link();
+  private boolean waitsOnAVictim(ObservedLink link) {
     ObservedAgent peer = fleet.farEnd(link).agent();
-    return isWait(sign)
+    return symptom(link).isWait()
         && peer != null
         && !link.isStorage
-        && peer.links().stream().map(open::get).anyMatch(own -> own != null && isWait(own))
+        && peer.links().stream().anyMatch(own -> open.contains(own) && symptom(own).isWait())
         && well(link, fleet.ofSamePeer(link)).findAny().isEmpty();
   }
 
-  private static boolean isWait(Sign sign) {
-    return switch (sign.symptom()) {
-      case WAITS, UNANSWERED, SLOW -> true;
-      default -> false;
-    };
+  private Symptom symptom(ObservedLink link) {
+    return Objects.requireNonNull(signs.get(link));
   }
 
   /** Adds each link to the verdict that explains its peer's own wait, and returns the rest. */
-  private List<Sign> passOn(List<Sign> relayed) {
+  private List<ObservedLink> passOn(List<ObservedLink> relayed) {
     Map<Party, Verdict> waitsOn = new HashMap<>();
     for (Verdict verdict : verdicts.values()) {
-      verdict.signs.forEach(it -> waitsOn.putIfAbsent(it.link().nearEnd(), verdict));
+      verdict.signs.keySet().forEach(it -> waitsOn.putIfAbsent(it.nearEnd(), verdict));
     }
-    List<Sign> left = new ArrayList<>(relayed);
+    List<ObservedLink> left = new ArrayList<>(relayed);
     boolean passed = true;
     while (passed) {
-      passed = left.removeIf(sign -> passOn(sign, waitsOn));
+      passed = left.removeIf(link -> passOn(link, waitsOn));
     }
     return left;
   }
 
-  private boolean passOn(Sign sign, Map<Party, Verdict> waitsOn) {
-    Party peer = fleet.farEnd(sign.link());
+  private boolean passOn(ObservedLink link, Map<Party, Verdict> waitsOn) {
+    Party peer = fleet.farEnd(link);
     Verdict verdict = verdicts.getOrDefault(peer, waitsOn.get(peer));
     if (verdict == null) {
       return false;
     }
-    waitsOn.putIfAbsent(sign.link().nearEnd(), verdict);
-    return verdict.culprit.equals(peer)
-        ? verdict.signs.add(sign)
-        : verdict.relayed.add(sign.link());
+    waitsOn.putIfAbsent(link.nearEnd(), verdict);
+    return verdict.culprit.equals(peer) ? charge(verdict, link) : verdict.relayed.add(link);
+  }
+
+  private boolean charge(Verdict verdict, ObservedLink link) {
+    return verdict.signs.put(link, symptom(link)) == null;
   }
 
   private void settle() {
+    record Weighed(ObservedLink link, double margin, double width) {}
     while (!open.isEmpty()) {
-      explainByCulprits();
-      Map<ObservedLink, Double> margins = new LinkedHashMap<>();
-      open.keySet().forEach(link -> margins.put(link, margin(link)));
-      List<ObservedLink> widestFirst =
-          open.keySet().stream()
-              .sorted(comparingDouble(link -> -Math.abs(margins.getOrDefault(link, 0.0))))
-              .toList();
-      double widest =
-          widestFirst.isEmpty() ? 0 : Math.abs(margins.getOrDefault(widestFirst.get(0), 0.0));
-      for (ObservedLink link : widestFirst) {
-        double margin = margins.getOrDefault(link, 0.0);
+      open.removeIf(link -> culpritAmongEnds(link).map(it -> charge(it, link)).orElse(false));
+      List<Weighed> widestFirst = new ArrayList<>();
+      for (ObservedLink link : open) {
+        double margin = margin(link);
+        widestFirst.add(new Weighed(link, margin, Math.abs(margin)));
+      }
+      widestFirst.sort(comparingDouble(it -> -it.width()));
+      for (Weighed it : widestFirst) {
+        double widest = widestFirst.get(0).width();
         // A certain verdict may remove the evidence for a narrower one.
-        if (widest >= CERTAIN_MARGIN && Math.abs(margin) < widest) {
-          break;
-        }
-        if (culpritAmongEnds(link).isEmpty()) {
-          convict(link, margin);
+        if ((widest < CERTAIN_MARGIN || it.width() == widest)
+            && culpritAmongEnds(it.link()).isEmpty()) {
+          convict(it.link(), it.margin());
         }
       }
     }
@@ -162,8 +164,8 @@ final class Blame {
     // One connection can break with both ends well, and then shows no more until it is tried again.
     boolean untried =
         ObservedLink.connection(link.now).equals("broken")
-            && Objects.requireNonNull(open.get(link)).symptom() == Symptom.FAILS
-            && fleet.ofSamePeer(link).filter(open::containsKey).count() < MAX_WITNESSES;
+            && symptom(link) == Symptom.FAILS
+            && fleet.ofSamePeer(link).filter(open::contains).count() < MAX_WITNESSES;
     verdict.isCertain =
         Double.isInfinite(margin)
             || (Math.abs(margin) >= CERTAIN_MARGIN && !(untried && margin > 0));
@@ -173,15 +175,9 @@ final class Blame {
     verdict.isOfStorage = link.isStorage;
     Verdict ofStorage = verdicts.put(verdict.culprit, verdict);
     if (ofStorage != null) {
-      verdict.signs.addAll(ofStorage.signs);
+      verdict.signs.putAll(ofStorage.signs);
       verdict.relayed.addAll(ofStorage.relayed);
     }
-  }
-
-  private void explainByCulprits() {
-    open.values()
-        .removeIf(
-            sign -> culpritAmongEnds(sign.link()).map(it -> it.signs.add(sign)).orElse(false));
   }
 
   private Optional<Verdict> culpritAmongEnds(ObservedLink link) {
@@ -212,7 +208,7 @@ final class Blame {
                 : witnessOf.apply(it).host();
     long witnesses =
         others.stream()
-            .filter(open::containsKey)
+            .filter(open::contains)
             .map(voice)
             .filter(it -> !it.equals(voice.apply(link)))
             .distinct()
@@ -225,7 +221,7 @@ final class Blame {
   private Stream<ObservedLink> well(ObservedLink link, Stream<ObservedLink> others) {
     return others.filter(
         other ->
-            !open.containsKey(other)
+            !open.contains(other)
                 && fleet.canSpeakFor(other, link)
                 && isWellBeside.test(other, link));
   }

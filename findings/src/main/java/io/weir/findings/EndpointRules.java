@@ -27,7 +27,7 @@ record EndpointRules(Fleet fleet, Thresholds thresholds, ObservedEndpoint endpoi
           "Check the process that serves it. Until then nothing is known of its agents.");
     }
     long unread =
-        endpoint.all().stream().mapToLong(it -> it.now().sum(Metrics.COLLECTOR_UNREAD_TAPS)).sum();
+        endpoint.all().stream().mapToLong(it -> it.now.sum(Metrics.COLLECTOR_UNREAD_TAPS)).sum();
     if (unread > 0) {
       return finding(
           Kind.BLIND,
@@ -46,7 +46,7 @@ record EndpointRules(Fleet fleet, Thresholds thresholds, ObservedEndpoint endpoi
     boolean mayBeLoading =
         thresholds.loadMicros() > 0
             && endpoint.all().stream()
-                .allMatch(it -> it.ageMicros(it.now()) < thresholds.loadMicros());
+                .allMatch(it -> it.ageMicros(it.now) < thresholds.loadMicros());
     if (!endpoint.agents().isEmpty() || mayBeLoading) {
       return Optional.empty();
     }
@@ -57,7 +57,7 @@ record EndpointRules(Fleet fleet, Thresholds thresholds, ObservedEndpoint endpoi
   }
 
   private static boolean isEnginesOwn(ObservedAgent host) {
-    return host.now().has(Metrics.ENGINE_UP) && !host.now().has(Metrics.COLLECTOR_FILES);
+    return host.now.has(Metrics.ENGINE_UP) && !host.now.has(Metrics.COLLECTOR_FILES);
   }
 
   private String formerAgents() {
@@ -76,7 +76,7 @@ record EndpointRules(Fleet fleet, Thresholds thresholds, ObservedEndpoint endpoi
       return Stream.empty();
     }
     return endpoint.all().stream()
-        .flatMap(host -> host.now().points(Metrics.ENGINE_ERRORS).filter(it -> hasRisen(host, it)))
+        .flatMap(host -> host.now.points(Metrics.ENGINE_ERRORS).filter(it -> hasRisen(host, it)))
         .collect(groupingBy(it -> Words.label(it, Labels.ENGINE), TreeMap::new, toList()))
         .entrySet()
         .stream()
@@ -85,8 +85,8 @@ record EndpointRules(Fleet fleet, Thresholds thresholds, ObservedEndpoint endpoi
 
   private static boolean hasRisen(ObservedAgent host, Point counter) {
     // A collector says when a counter rose. The total that it first reads may be of any age.
-    return (isEnginesOwn(host) && host.gained().sum(Metrics.ENGINE_ERRORS, counter.labels()) > 0)
-        || host.now()
+    return (isEnginesOwn(host) && host.gained.sum(Metrics.ENGINE_ERRORS, counter.labels()) > 0)
+        || host.now
             .points(Metrics.ENGINE_LAST_ERROR)
             .anyMatch(
                 it ->

@@ -15,7 +15,6 @@ import java.util.Optional;
 /** The symptoms of a link on which calls fail, or succeed to no effect. */
 record Errors(Fleet fleet, Thresholds thresholds) {
   private static final int MANY = 5;
-
   private static final int SELDOM = 20;
 
   Optional<Symptom> symptom(ObservedLink link) {
@@ -37,7 +36,6 @@ record Errors(Fleet fleet, Thresholds thresholds) {
   }
 
   private Optional<Symptom> handshake(ObservedLink link) {
-
     boolean failsNow = link.failed(Origin.HANDSHAKE) > 0 && link.calls(Operation.CONNECT) == 0;
     // An engine may try once, and from then on fail its requests without a call.
     boolean neverSucceeded =
@@ -100,8 +98,8 @@ record Errors(Fleet fleet, Thresholds thresholds) {
 
   private Optional<Symptom> failures(ObservedLink link) {
     long done = link.traffic().done();
-    long givenUp = link.givenUp;
-    long timedOut = Waits.waitedInVain(link) ? givenUp : 0;
+
+    long timedOut = Waits.waitedInVain(link) ? link.givenUp : 0;
     long far = link.failed(Origin.FAR);
     if ((isPattern(link, far) || Failures.isPattern(far + timedOut, done, 1))
         && !mayBeStrays(link, far + timedOut)) {
@@ -122,7 +120,7 @@ record Errors(Fleet fleet, Thresholds thresholds) {
       return Optional.of(Symptom.REFUSED);
     }
     // A client that hangs up or an absent key is normal, but not for nearly every transfer.
-    long undone = link.failed(Origin.UNWANTED) + givenUp - timedOut;
+    long undone = link.failed(Origin.UNWANTED) + link.givenUp - timedOut;
     return undone >= MANY && undone > 4 * done
         ? Optional.of(link.isClient ? Symptom.TURNED_AWAY : Symptom.UNDONE)
         : Optional.empty();
@@ -172,9 +170,9 @@ record Errors(Fleet fleet, Thresholds thresholds) {
     // the receiver, so there a single one counts.
     double age = link.agent().ageMicros(link.now);
     boolean young =
-        age < 2 * Thresholds.LAST_MINUTES_MICROS && age < receiver.ageMicros(receiver.now());
+        age < 2 * Thresholds.LAST_MINUTES_MICROS && age < receiver.ageMicros(receiver.now);
     // A receiver that is younger than the watch may have replaced the one that got them.
-    boolean wasThere = receiver.ageMicros(receiver.now()) >= link.agent().watchedMicros();
+    boolean wasThere = receiver.ageMicros(receiver.now) >= link.agent().watchedMicros();
     boolean lost =
         got == 0
             && sentEarlier > gotEver
@@ -185,7 +183,7 @@ record Errors(Fleet fleet, Thresholds thresholds) {
   private static boolean wouldSeeThem(ObservedAgent receiver) {
     return receiver.state() == State.RUNNING
         && receiver.lastAsks() > 1
-        && !receiver.now().has(Metrics.TAP_PART_OFF)
+        && !receiver.now.has(Metrics.TAP_PART_OFF)
         && receiver.links().stream().noneMatch(ObservedLink::isMany);
   }
 }

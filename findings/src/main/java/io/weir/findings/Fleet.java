@@ -105,6 +105,10 @@ public final class Fleet {
     return requireNonNull(farEnds.get(link));
   }
 
+  Stream<Party> ends(ObservedLink link) {
+    return Stream.of(link.nearEnd(), farEnd(link));
+  }
+
   /** Returns whether both ends are known to be on one host. */
   boolean isLocal(ObservedLink link) {
     return local.contains(link);

@@ -45,7 +45,7 @@ public final class Notes {
     fleet.endpoints().stream()
         .filter(endpoint -> endpoint.problem().isEmpty())
         .flatMap(endpoint -> endpoint.all().stream())
-        .flatMap(host -> host.now().points(Metrics.ENGINE_UP))
+        .flatMap(host -> host.now.points(Metrics.ENGINE_UP))
         .filter(up -> up.value() == 0)
         .map(up -> Text.printable(Words.label(up, Labels.ENGINE)))
         .forEach(

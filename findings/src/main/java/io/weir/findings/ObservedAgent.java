@@ -36,15 +36,25 @@ public final class ObservedAgent {
     }
   }
 
+  /** Its own figures at the last reading, and what they have gained since the first. */
+  final Figures now;
+
+  final Figures gained;
+
+  /** All the transfers that it has ever ended. */
+  final Traffic ever;
+
+  /** Its versions and transport settings, by name. */
+  final Map<String, String> settings = new HashMap<>();
+
   private final String endpoint;
   // The oldest comes first.
   private final List<Reading> readings = new ArrayList<>();
   private final List<ObservedLink> links;
-  private final Figures gained;
+
   private final Traffic traffic;
-  private final Traffic ever;
+
   private final State state;
-  private final Map<String, String> settings = new HashMap<>();
 
   ObservedAgent(
       String endpoint,
@@ -53,6 +63,7 @@ public final class ObservedAgent {
       long epochNanos,
       int intervals) {
     this.endpoint = endpoint;
+    now = latest.figures();
     if (earlier != null && hasRestarted(earlier.latest().figures(), latest.figures())) {
       readings.add(new Reading(new Agent(latest.labels(), Figures.EMPTY), earlier.epochNanos()));
     } else if (earlier != null) {
@@ -72,8 +83,7 @@ public final class ObservedAgent {
     gained = gain.figures();
     traffic = Traffic.of(gain);
     ever = Traffic.of(latest);
-    now()
-        .points(Metrics.AGENT_SETTING_INFO)
+    now.points(Metrics.AGENT_SETTING_INFO)
         .forEach(
             it -> settings.put(Words.label(it, Labels.SETTING), Words.label(it, Labels.VALUE)));
     Map<Labels, Figures> before = new HashMap<>();
@@ -131,11 +141,6 @@ public final class ObservedAgent {
     return traffic;
   }
 
-  /** Returns all the transfers that it has ever ended. */
-  Traffic ever() {
-    return ever;
-  }
-
   /** Returns the links of the last reading. */
   public List<ObservedLink> links() {
     return links;
@@ -148,7 +153,7 @@ public final class ObservedAgent {
 
   /** Returns one of its labels, its process's id or title, or else an empty text. */
   public String label(String name) {
-    return latest().labels().get(name).or(() -> now().label(Metrics.AGENT_INFO, name)).orElse("");
+    return latest().labels().get(name).or(() -> now.label(Metrics.AGENT_INFO, name)).orElse("");
   }
 
   /** Returns its process's title if that may be shown, or else an empty text. */
@@ -156,16 +161,6 @@ public final class ObservedAgent {
     String title = label(Labels.TITLE);
     // A title with spaces is a command line from an older Weir, and may hold secrets.
     return title.contains(" ") ? "" : title;
-  }
-
-  /** Returns its own figures at the last reading. */
-  Figures now() {
-    return latest().figures();
-  }
-
-  /** Returns what those have gained since the first. */
-  Figures gained() {
-    return gained;
   }
 
   long epochNanos() {
@@ -178,7 +173,7 @@ public final class ObservedAgent {
 
   /** Returns how much a gauge has risen since the first reading. */
   long rise(Descriptor gauge) {
-    return now().sum(gauge) - readings.get(0).agent().figures().sum(gauge);
+    return now.sum(gauge) - readings.get(0).agent().figures().sum(gauge);
   }
 
   /** Returns the time since some of its figures, or of a link's, were all zero. */
@@ -190,35 +185,30 @@ public final class ObservedAgent {
   /** Returns how often it has asked for notifications between the last two readings. */
   long lastAsks() {
     Labels receive = Operation.RECEIVE.labels();
-    return now().sum(Metrics.OPERATIONS, receive)
+    return now.sum(Metrics.OPERATIONS, receive)
         - previous().figures().sum(Metrics.OPERATIONS, receive);
   }
 
   boolean hasFallenSilent() {
-    return lastAsks() == 0 && now().sum(Metrics.OPERATIONS, Operation.RECEIVE.labels()) > 0;
+    return lastAsks() == 0 && now.sum(Metrics.OPERATIONS, Operation.RECEIVE.labels()) > 0;
   }
 
   /** Returns the time since it ended, or 0 if it has not. */
   long endedMicros() {
-    return now().sum(Metrics.AGENT_ENDED);
+    return now.sum(Metrics.AGENT_ENDED);
   }
 
   /** Returns how it ended, such as {@code killed}, or an empty text. */
   String ending() {
-    return now().label(Metrics.AGENT_ENDED, Labels.HOW).orElse("");
-  }
-
-  /** Returns its versions and transport settings, by name. */
-  Map<String, String> settings() {
-    return settings;
+    return now.label(Metrics.AGENT_ENDED, Labels.HOW).orElse("");
   }
 
   boolean isTapped() {
-    return now().has(Metrics.AGENT_INFO);
+    return now.has(Metrics.AGENT_INFO);
   }
 
   /** Returns false for NIXL without the tap: it is neither a tapped process nor a Java agent. */
   boolean seesPeers() {
-    return !links.isEmpty() || isTapped() || now().has(Metrics.RECORDS_QUEUED);
+    return !links.isEmpty() || isTapped() || now.has(Metrics.RECORDS_QUEUED);
   }
 }

@@ -1,5 +1,8 @@
 package io.weir.findings;
 
+import static io.weir.findings.Words.count;
+import static io.weir.findings.Words.inBrackets;
+import static io.weir.findings.Words.time;
 import static java.util.stream.Collectors.counting;
 import static java.util.stream.Collectors.groupingBy;
 
@@ -9,6 +12,7 @@ import io.weir.spi.Metrics;
 import io.weir.spi.Text;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.StringJoiner;
 import java.util.TreeSet;
@@ -51,29 +55,29 @@ record Party(String name, @Nullable ObservedAgent agent, boolean isInView) {
    * end with it, or if it alone was killed in the middle of its transfers.
    */
   boolean hasDied(Fleet fleet) {
-    if (agent == null || state() != State.ENDED || !agent.now().has(Metrics.AGENT_ENDED)) {
+    if (agent == null || state() != State.ENDED || !agent.now.has(Metrics.AGENT_ENDED)) {
       return false;
     }
     long ago = agent.endedMicros();
-    boolean busy = agent.now().sum(Metrics.AGENT_LEFT_OPEN) > 0;
+    boolean busy = agent.now.sum(Metrics.AGENT_LEFT_OPEN) > 0;
     String how = agent.ending();
     if (ago > Thresholds.LAST_MINUTES_MICROS || how.equals("closed") || how.equals("exited")) {
       return false;
     }
     // vLLM's processes catch SIGTERM, and its stop ends by their parents' signals, which the tap
     // marks. So any other abrupt end is a death, however soon the rest of the engine follows.
-    if (agent.title().startsWith("VLLM::") && agent.now().has(Metrics.AGENT_OUTLIVED)) {
+    if (agent.title().startsWith("VLLM::") && agent.now.has(Metrics.AGENT_OUTLIVED)) {
       return !how.equals("terminated");
     }
     List<ObservedAgent> fellows =
         fleet.agents().stream()
             .filter(other -> other != agent && other.endpoint().equals(agent.endpoint()))
-            .filter(other -> other.ageMicros(other.now()) > (double) ago)
+            .filter(other -> other.ageMicros(other.now) > (double) ago)
             .toList();
     // Where the parent is known it speaks for the engine, since a collector may serve several.
     boolean ranOn =
-        agent.now().has(Metrics.AGENT_OUTLIVED)
-            ? agent.now().sum(Metrics.AGENT_OUTLIVED) >= TOGETHER_MICROS
+        agent.now.has(Metrics.AGENT_OUTLIVED)
+            ? agent.now.sum(Metrics.AGENT_OUTLIVED) >= TOGETHER_MICROS
             : fellows.stream().anyMatch(other -> ago - other.endedMicros() >= TOGETHER_MICROS);
     boolean killedAlone =
         how.equals("killed")
@@ -86,16 +90,53 @@ record Party(String name, @Nullable ObservedAgent agent, boolean isInView) {
     return ranOn || (busy && killedAlone && settled);
   }
 
+  /** Returns the predicate of a sentence about a party that does not run. */
+  String fate(Fleet fleet) {
+    ObservedAgent seen = Objects.requireNonNull(agent);
+    if (seen.latest().state() == State.STOPPED) {
+      return "is stopped.";
+    }
+    if (state() == State.STOPPED) {
+      String pid = seen.now.label(Metrics.AGENT_PARENT_STOPPED, Labels.PID).orElse("");
+      String title = seen.now.label(Metrics.AGENT_PARENT_STOPPED, Labels.TITLE).orElse("");
+      return "gets no work, because its parent is stopped"
+          + inBrackets("pid " + pid + ", " + title)
+          + ".";
+    }
+    if (!hasDied(fleet)) {
+      return "has ended.";
+    }
+    String how =
+        switch (seen.ending()) {
+          case "failed" -> "exited with an error";
+          case "terminated" -> "was killed by its own engine";
+          default -> "was killed or crashed";
+        };
+    long open = seen.now.sum(Metrics.AGENT_LEFT_OPEN);
+    return "%s %s ago%s."
+        .formatted(
+            how,
+            time(seen.endedMicros()),
+            open > 0 ? ", with " + count(open, "transfer") + " open" : "");
+  }
+
+  /** Returns what to do about a party that does not run. */
+  String remedy() {
+    return state() == State.STOPPED
+        ? "Resume it with kill -CONT, and find what stopped it: a debugger, a profiler or a signal."
+        : "Find why it ended, in its log and the kernel's. Restart it, or stop routing to it.";
+  }
+
   /** Returns a sentence for each version or transport setting that most others have otherwise. */
   String oddSettings(Fleet fleet) {
-    if (agent == null || agent.settings().isEmpty()) {
+    if (agent == null || agent.settings.isEmpty()) {
       return "";
     }
-    Map<String, String> own = agent.settings();
+    Map<String, String> own = agent.settings;
     List<Map<String, String>> fellows =
         fleet.agents().stream()
             .filter(it -> it != agent && it.state() != State.ENDED)
-            .map(ObservedAgent::settings)
+            .map(it -> it.settings)
             .filter(it -> !it.isEmpty())
             .toList();
     var names = new TreeSet<>(own.keySet());
@@ -128,7 +169,7 @@ record Party(String name, @Nullable ObservedAgent agent, boolean isInView) {
       add(place, "", host());
       add(place, "pid ", agent.label(Labels.PID));
       add(place, "rank ", agent.label(Labels.LOCAL_RANK));
-      // An engine's title holds its rank. One with spaces is a command line, and may hold secrets.
+
       add(place, "", agent.title());
       Labels own = agent.latest().labels().filter(label -> !PLACED.contains(label));
       for (int i = 0; i < own.size(); i++) {

@@ -1,10 +1,9 @@
 package io.weir.findings;
 
 import static java.util.Comparator.comparing;
-import static java.util.stream.Collectors.toMap;
+import static java.util.stream.Collectors.toSet;
 
 import io.weir.findings.Blame.Verdict;
-import io.weir.findings.Symptom.Sign;
 import io.weir.findings.Symptom.Suspect;
 import io.weir.spi.Agent.State;
 import io.weir.spi.Finding;
@@ -15,6 +14,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.BiPredicate;
 import java.util.function.BinaryOperator;
 import java.util.function.Predicate;
 
@@ -33,9 +33,11 @@ public final class Rules {
   private final Thresholds thresholds;
   private final Map<Party, Finding> findings = new LinkedHashMap<>();
 
-  // The links that have a symptom, and the agents at either end of those that fail or stall.
+  /** The links that stall, fail or are refused. */
+  private final Set<ObservedLink> ailing = new HashSet<>();
+
+  /** The links that some finding accounts for. */
   private final Set<ObservedLink> explained = new HashSet<>();
-  private final Set<Party> troubled = new HashSet<>();
 
   private Rules(Fleet fleet, Thresholds thresholds) {
     this.fleet = fleet;
@@ -52,19 +54,20 @@ public final class Rules {
   }
 
   private List<Finding> findings() {
-    Map<ObservedLink, Symptom> ailing = stallsAndErrors();
+    stallsAndErrors();
     List<Finding> all = new ArrayList<>();
     for (ObservedAgent agent : fleet.agents()) {
       var rules = new AgentRules(fleet, thresholds, ailing, agent);
       rules.finding().ifPresent(finding -> add(Party.of(agent), finding));
       rules.gaps().forEach(all::add);
     }
-    callersTime();
+    fleet.agents().stream().filter(it -> it.state() == State.RUNNING).forEach(this::callersTime);
     // The link to a peer that has gone is history.
     blame(
         Symptom.TCP,
-        link -> transports.missedBy(link).isPresent() && fleet.farEnd(link).state() != State.ENDED);
-    blame(Symptom.SLOW, usualTimes::isSlow);
+        link -> transports.missedBy(link).isPresent() && fleet.farEnd(link).state() != State.ENDED,
+        (other, link) -> Transports.hasBetter(other));
+    blame(Symptom.SLOW, usualTimes::isSlow, usualTimes::isFaster);
     findings.forEach(
         (culprit, it) ->
             all.add(
@@ -73,10 +76,11 @@ public final class Rules {
                     it.culprit(),
                     it.evidence() + culprit.oddSettings(fleet),
                     it.advice())));
+    Set<Party> troubled = ailing.stream().flatMap(fleet::ends).collect(toSet());
     for (ObservedEndpoint endpoint : fleet.endpoints()) {
       var rules = new EndpointRules(fleet, thresholds, endpoint);
       rules.sight().ifPresent(all::add);
-      if (!explainsEngineErrors(endpoint)) {
+      if (!explainsEngineErrors(endpoint, troubled)) {
         rules.engineErrors().forEach(all::add);
       }
     }
@@ -84,59 +88,46 @@ public final class Rules {
     return all;
   }
 
-  /** Blames the links that stall, fail or are refused, and returns them. */
-  private Map<ObservedLink, Symptom> stallsAndErrors() {
-    List<Sign> signs = new ArrayList<>();
+  private void stallsAndErrors() {
+    Map<ObservedLink, Symptom> signs = new LinkedHashMap<>();
+    Map<ObservedLink, Symptom> twoEnded = new LinkedHashMap<>();
     for (ObservedLink link : fleet.links()) {
-      waits
-          .stall(link)
-          .or(() -> errors.symptom(link))
-          .ifPresent(it -> signs.add(new Sign(it, link)));
+      Symptom symptom = waits.stall(link).or(() -> errors.symptom(link)).orElse(null);
+      // On a slow link, a transfer that others have overtaken may only be a larger one.
+      if (symptom != null && !(symptom == Symptom.FORGOTTEN && usualTimes.isSlow(link))) {
+        (symptom.suspect == Suspect.EITHER ? twoEnded : signs).put(link, symptom);
+        if (symptom != Symptom.FORGOTTEN) {
+          ailing.add(link);
+        }
+      }
     }
-    // On a slow link, a transfer that others have overtaken may only be a larger one.
-    signs.removeIf(it -> it.symptom() == Symptom.FORGOTTEN && usualTimes.isSlow(it.link()));
-    Map<ObservedLink, Symptom> ailing =
-        signs.stream()
-            .filter(it -> it.symptom() != Symptom.FORGOTTEN)
-            .collect(toMap(Sign::link, Sign::symptom));
-    List<Sign> twoEnded =
-        signs.stream().filter(it -> it.symptom().suspect == Suspect.EITHER).toList();
     add(Blame.of(fleet, twoEnded, (other, link) -> errors.isWell(other)));
     // An end that is already blamed may well be why the other's notifications are lost.
-    signs.removeIf(it -> it.symptom() == Symptom.UNDELIVERED && hasCulpritAtAnEnd(it.link()));
-    for (Sign sign : signs) {
-      if (sign.symptom() != Symptom.FORGOTTEN) {
-        troubled.addAll(List.of(sign.link().nearEnd(), fleet.farEnd(sign.link())));
-      }
-    }
+    signs
+        .entrySet()
+        .removeIf(it -> it.getValue() == Symptom.UNDELIVERED && hasCulpritAtAnEnd(it.getKey()));
     addOneEnded(signs);
-    return ailing;
   }
 
-  private void callersTime() {
-    List<Sign> signs = new ArrayList<>();
-    for (ObservedAgent agent :
-        fleet.agents().stream().filter(it -> it.state() == State.RUNNING).toList()) {
-      List<Sign> own = new ArrayList<>();
-      for (ObservedLink link : agent.links()) {
-        waits
-            .callersTime(link)
-            .filter(it -> !explained.contains(link))
-            .ifPresent(it -> own.add(new Sign(it, link)));
+  private void callersTime(ObservedAgent agent) {
+    Map<ObservedLink, Symptom> signs = new LinkedHashMap<>();
+    long late = 0;
+    boolean blocks = false;
+    for (ObservedLink link : agent.links()) {
+      if (explained.contains(link)) {
+        blocks |= waits.stall(link).isPresent();
+      } else {
+        waits.callersTime(link).ifPresent(it -> signs.put(link, it));
+        late += signs.get(link) == Symptom.LATE ? link.traffic().ended() : 0;
       }
-      // An agent that blocks on a stuck transfer neglects its others for that reason.
-      boolean blocks =
-          agent.links().stream()
-              .anyMatch(link -> explained.contains(link) && waits.stall(link).isPresent());
-      long late =
-          own.stream()
-              .filter(it -> it.symptom() == Symptom.LATE)
-              .mapToLong(it -> it.link().traffic().ended())
-              .sum();
-      own.removeIf(it -> it.symptom() == Symptom.UNPOLLED && blocks);
-      // One transfer that was seen late is a pause.
-      own.removeIf(it -> it.symptom() == Symptom.LATE && late < 2);
-      signs.addAll(own);
+    }
+    // An agent that blocks on a stuck transfer neglects its others for that reason.
+    if (blocks) {
+      signs.values().removeIf(Symptom.UNPOLLED::equals);
+    }
+    // One transfer that was seen late is a pause.
+    if (late < 2) {
+      signs.values().removeIf(Symptom.LATE::equals);
     }
     addOneEnded(signs);
   }
@@ -144,56 +135,41 @@ public final class Rules {
   /**
    * Blames the links that are worse than their like, unless a graver fault at an end explains it.
    */
-  private void blame(Symptom symptom, Predicate<ObservedLink> hasIt) {
-    List<Sign> signs =
-        fleet.links().stream()
-            .filter(
-                link -> !explained.contains(link) && !hasCulpritAtAnEnd(link) && hasIt.test(link))
-            .map(link -> new Sign(symptom, link))
-            .toList();
-    add(
-        Blame.of(
-            fleet,
-            signs,
-            symptom == Symptom.TCP
-                ? (other, link) -> Transports.hasBetter(other)
-                : usualTimes::isFaster));
+  private void blame(
+      Symptom symptom,
+      Predicate<ObservedLink> hasIt,
+      BiPredicate<ObservedLink, ObservedLink> isWellBeside) {
+    Map<ObservedLink, Symptom> signs = new LinkedHashMap<>();
+    for (ObservedLink link : fleet.links()) {
+      if (!explained.contains(link) && hasIt.test(link) && !hasCulpritAtAnEnd(link)) {
+        signs.put(link, symptom);
+      }
+    }
+    add(Blame.of(fleet, signs, isWellBeside));
   }
 
   private boolean hasCulpritAtAnEnd(ObservedLink link) {
-    return List.of(link.nearEnd(), fleet.farEnd(link)).stream()
+    return fleet
+        .ends(link)
         .map(findings::get)
         .anyMatch(finding -> finding != null && finding.kind() != Finding.Kind.LEAK);
   }
 
-  private void addOneEnded(List<Sign> signs) {
+  private void addOneEnded(Map<ObservedLink, Symptom> signs) {
     Map<Party, Verdict> verdicts = new LinkedHashMap<>();
-    for (Sign sign : signs) {
-      ObservedLink link = sign.link();
-      if (sign.symptom().suspect != Suspect.EITHER) {
-        Party culprit =
-            sign.symptom().suspect == Suspect.AGENT ? link.nearEnd() : fleet.farEnd(link);
-        Verdict verdict = verdicts.computeIfAbsent(culprit, Verdict::new);
-        verdict.signs.add(sign);
-        verdict.isCertain |= !couldBeThePeer(sign) || errors.servesOthers(link);
-      }
-    }
+    signs.forEach(
+        (link, symptom) -> {
+          Party culprit = symptom.suspect == Suspect.AGENT ? link.nearEnd() : fleet.farEnd(link);
+          Verdict verdict = verdicts.computeIfAbsent(culprit, Verdict::new);
+          verdict.signs.put(link, symptom);
+          verdict.isCertain |= !symptom.couldBeThePeer() || errors.servesOthers(link);
+        });
     add(verdicts.values());
-  }
-
-  /**
-   * A peer that runs may still hang or have lost its network, which only its other users can show.
-   */
-  private static boolean couldBeThePeer(Sign sign) {
-    return switch (sign.symptom()) {
-      case LEFT_BROKEN, UNDELIVERED, UNDONE, IN_CALL -> true;
-      default -> false;
-    };
   }
 
   private void add(Collection<Verdict> verdicts) {
     for (Verdict verdict : verdicts) {
-      verdict.signs.forEach(sign -> explained.add(sign.link()));
+      explained.addAll(verdict.signs.keySet());
       explained.addAll(verdict.relayed);
       add(verdict.culprit, new Wording(fleet, this, verdict).finding());
     }
@@ -204,7 +180,7 @@ public final class Rules {
   }
 
   /** An engine's own port has no agents, so there any trouble in view may be the cause. */
-  private boolean explainsEngineErrors(ObservedEndpoint endpoint) {
+  private boolean explainsEngineErrors(ObservedEndpoint endpoint, Set<Party> troubled) {
     List<ObservedAgent> agents = endpoint.agents().isEmpty() ? fleet.agents() : endpoint.agents();
     return agents.stream()
         .map(Party::of)

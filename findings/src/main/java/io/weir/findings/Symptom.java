@@ -40,14 +40,22 @@ enum Symptom {
     EITHER
   }
 
-  /** A symptom, and the link that has it. */
-  record Sign(Symptom symptom, ObservedLink link) {}
-
   final Kind kind;
   final Suspect suspect;
 
   Symptom(Kind kind, Suspect suspect) {
     this.kind = kind;
     this.suspect = suspect;
+  }
+
+  boolean isWait() {
+    return this == WAITS || this == UNANSWERED || this == SLOW;
+  }
+
+  /**
+   * A peer that runs may still hang or have lost its network, which only its other users can show.
+   */
+  boolean couldBeThePeer() {
+    return this == LEFT_BROKEN || this == UNDELIVERED || this == UNDONE || this == IN_CALL;
   }
 }

@@ -24,7 +24,6 @@ record Waits(Fleet fleet, Thresholds thresholds) {
 
   /** Returns the symptom of a link on which something does not end. */
   Optional<Symptom> stall(ObservedLink link) {
-
     if (link.longestMicros() <= thresholds.stuckMicros()) {
       return isGivenUpOn(link) ? Optional.of(Symptom.UNANSWERED) : Optional.empty();
     }
@@ -66,14 +65,18 @@ record Waits(Fleet fleet, Thresholds thresholds) {
 
   /**
    * Returns the longest that the link's oldest open transfer would usually take, or 0 if nothing is
-   * known. A link that still moves, however slowly, is judged by its present speed too.
+   * known. A link that still moves, however slowly, is judged by its latest transfers too.
    */
   private static double usualMicros(ObservedLink link) {
     Traffic ever = Traffic.of(link.latest());
     double bytes = (double) link.longestWaiting().map(ListedTransfer::bytes).orElse(0L);
-    return Math.max(
-        scaled(ever.done() > 0 ? ever : link.agent().ever(), bytes, SLOW_BYTES_PER_MICRO),
-        link.hasJustCompleted ? scaled(link.traffic(), bytes, CRAWLING_BYTES_PER_MICRO) : 0);
+    double usual = scaled(ever.done() > 0 ? ever : link.agent().ever, bytes, SLOW_BYTES_PER_MICRO);
+    if (!link.hasJustCompleted) {
+      return usual;
+    }
+    Traffic lately = link.traffic();
+    double slowest = lately.times().fine().map(it -> it.quantile(1)).orElse(0.0);
+    return Math.max(Math.max(usual, slowest), scaled(lately, bytes, CRAWLING_BYTES_PER_MICRO));
   }
 
   /**
@@ -100,12 +103,11 @@ record Waits(Fleet fleet, Thresholds thresholds) {
    * their mean.
    */
   static boolean waitedInVain(ObservedLink link) {
-    long count = link.givenUp;
-    if (count == 0) {
+    if (link.givenUp == 0) {
       return false;
     }
-    double waited = (double) link.gained.sum(Metrics.PEER_GIVEN_UP_TIME) / (double) count;
-    boolean allAre = count >= UsualTimes.MIN_TRANSFERS && !link.hasJustCompleted;
+    double waited = (double) link.gained.sum(Metrics.PEER_GIVEN_UP_TIME) / (double) link.givenUp;
+    boolean allAre = link.givenUp >= UsualTimes.MIN_TRANSFERS && !link.hasJustCompleted;
     double usual = Traffic.of(link.latest()).times().quantile(allAre ? 0.5 : 1);
     if (Double.isNaN(usual)) {
       return isAbnormal(waited, usualMicros(link));
@@ -124,7 +126,7 @@ record Waits(Fleet fleet, Thresholds thresholds) {
 
   private static long longestCallMicros(ObservedAgent agent) {
     return Math.max(
-        ObservedLink.highest(agent.now().points(Metrics.IN_CALL)),
+        ObservedLink.highest(agent.now.points(Metrics.IN_CALL)),
         agent.links().stream().mapToLong(it -> it.inCallMicros).max().orElse(0));
   }
 
@@ -173,7 +175,7 @@ record Waits(Fleet fleet, Thresholds thresholds) {
       return 0;
     }
     // Where progress is shown, an old transfer with a short wait may be one that moves.
-    boolean showsProgress = link.agent().settings().containsKey("progress");
+    boolean showsProgress = link.agent().settings.containsKey("progress");
     long oldest =
         link.listed(ListedTransfer.State.OPEN)
             .filter(transfer -> transfer.waitMicros() > 0 && !showsProgress)

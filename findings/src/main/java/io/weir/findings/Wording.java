@@ -6,7 +6,6 @@ import static io.weir.findings.Words.time;
 
 import io.weir.findings.Blame.Verdict;
 import io.weir.findings.Failures.Origin;
-import io.weir.findings.Symptom.Sign;
 import io.weir.findings.Symptom.Suspect;
 import io.weir.spi.Agent.State;
 import io.weir.spi.Finding;
@@ -43,9 +42,9 @@ final class Wording {
     this.rules = rules;
     this.verdict = verdict;
     this.culprit = verdict.culprit;
-    symptom = Collections.min(verdict.signs.stream().map(Sign::symptom).toList());
+    symptom = Collections.min(verdict.signs.values());
     List<ObservedLink> all =
-        verdict.signs.stream().filter(it -> it.symptom() == symptom).map(Sign::link).toList();
+        verdict.signs.keySet().stream().filter(it -> verdict.signs.get(it) == symptom).toList();
     List<ObservedLink> inward = all.stream().filter(it -> it.agent() != culprit.agent()).toList();
     isAgent = inward.isEmpty();
     links = isAgent ? all : inward;
@@ -164,22 +163,13 @@ final class Wording {
                   .formatted(
                       count(ailing.sum(it -> it.open), "open transfer"),
                       ailing.others(),
-                      time(
-                          links.stream()
-                              .mapToLong(rules.waits::neglectMicros)
-                              .min()
-                              .orElseThrow())),
+                      time(ailing.range(rules.waits::neglectMicros).getMin())),
               "",
               "Take a dump of its threads (py-spy dump): its loop is blocked, or it leaked them.");
       case LATE ->
           new Sentences(
               "sees its transfers end up to %s late"
-                  .formatted(
-                      time(
-                          links.stream()
-                              .mapToDouble(it -> it.traffic().meanPollGapMicros())
-                              .max()
-                              .orElseThrow())),
+                  .formatted(time(ailing.range(it -> it.traffic().meanPollGapMicros()).getMax())),
               promptness(),
               "Find what it does between polls: long steps, a starved CPU or a held lock.");
       case TCP ->
@@ -206,15 +196,7 @@ final class Wording {
       case FORGOTTEN ->
           new Sentences(
               "leaves transfers with " + ailing.others() + " open while later ones complete",
-              " Of %s, one has not moved for %s%s."
-                  .formatted(
-                      count(ailing.sum(it -> it.open), "open transfer"),
-                      time(
-                          first
-                              .longestWaiting()
-                              .map(it -> it.waitMicros() > 0 ? it.waitMicros() : it.micros())
-                              .orElse(first.waitMicros)),
-                      Words.id(first.agent(), first.longestWaiting())),
+              ailing.forgotten(),
               "See that it ends every transfer that it begins. If it does, search the peer's log for that request.");
     };
   }
@@ -284,15 +266,11 @@ final class Wording {
 
   /** The state of a process explains more than any symptom does. */
   private String state(String predicate) {
-    ObservedAgent agent = culprit.agent();
-    if (agent == null || culprit.state() == State.RUNNING) {
-      return predicate
-          + (agent == null || culprit.isInView() ? "." : ", and its endpoint no longer answers.");
+    if (culprit.state() != State.RUNNING) {
+      return culprit.fate(fleet);
     }
-    if (culprit.state() == State.STOPPED) {
-      return AgentRules.stopped(agent);
-    }
-    return culprit.hasDied(fleet) ? AgentRules.died(agent) : "has ended.";
+    boolean isLost = culprit.agent() != null && !culprit.isInView();
+    return predicate + (isLost ? ", and its endpoint no longer answers." : ".");
   }
 
   /**
@@ -302,26 +280,22 @@ final class Wording {
     String relayed =
         verdict.relayed.isEmpty()
             ? ""
-            : " In turn, "
-                + AilingLinks.names(verdict.relayed.stream().map(ObservedLink::nearEnd), "agents")
-                + " waits on those.";
+            : " In turn, " + agentsOf(verdict.relayed) + " waits on those.";
     if (!verdict.spared.isEmpty()) {
-      return " It serves "
-          + AilingLinks.names(verdict.spared.stream().map(ObservedLink::nearEnd), "agents")
-          + " well."
-          + relayed;
+      return " It serves " + agentsOf(verdict.spared) + " well." + relayed;
     }
-    boolean peersAreWell =
-        isWeighed() && isAgent && links.stream().allMatch(rules.errors::servesOthers);
-    return (peersAreWell
-            ? (links.size() > 1 ? " Those peers serve" : " That peer serves") + " others well."
-            : "")
-        + relayed;
+    String peers = links.size() > 1 ? " Those peers serve" : " That peer serves";
+    boolean areWell = isWeighed() && isAgent && links.stream().allMatch(rules.errors::servesOthers);
+    return (areWell ? peers + " others well." : "") + relayed;
+  }
+
+  private static String agentsOf(List<ObservedLink> links) {
+    return AilingLinks.names(links.stream().map(ObservedLink::nearEnd), "agents");
   }
 
   private String advice(String usual) {
     if (culprit.state() != State.RUNNING) {
-      return culprit.state() == State.STOPPED ? AgentRules.RESUME : AgentRules.FIND_WHY_IT_ENDED;
+      return culprit.remedy();
     }
     if (ailing.isStorage() && symptom.suspect == Suspect.EITHER) {
       return "Check that disk, mount or bucket from this host.";

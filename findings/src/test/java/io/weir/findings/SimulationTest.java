@@ -82,6 +82,7 @@ class SimulationTest {
     "13524, a large transfer that smaller ones overtake on a slow link",
     "32083, the same on a link with too few transfers to be slow",
     "36082, a transfer far larger than any before it",
+    "133597, a transfer that is only the slowest of thousands",
     "45997, a transfer that was overtaken just before its peer hung",
     "40222, a hung peer whose users each completed one last transfer",
     "10657, three stray failures close together",

@@ -387,7 +387,7 @@ class VllmIT {
     fleet.tell("kill decode");
 
     eventually().until(() -> !fleet.decode().running());
-    assertThat(warnings(decode)).singleElement().asString().contains("DIED: " + culprit);
+    assertThat(warnings(decode)).filteredOn(line -> line.contains("DIED: " + culprit)).hasSize(1);
     assertThat(log(decode)).contains("weir: At the end, DIED stood: " + culprit);
   }
 
