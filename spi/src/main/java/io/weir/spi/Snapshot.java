@@ -21,18 +21,16 @@ import org.jspecify.annotations.Nullable;
  * series}.
  */
 public final class Snapshot {
-  /** A finding, and the same one for those who may see no id. */
-  private record Found(Finding full, Finding withoutIds) {}
-
   private final long epochNanos;
   private final List<Agent> agents;
-  private final List<Found> findings;
+  // Each finding, in their order, and the same one for those who may see no id.
+  private final Map<Finding, Finding> findings;
 
   // Both are made on first use. Threads that race make equal ones.
   private volatile @Nullable List<Family> families;
   private volatile @Nullable Map<Labels, List<ListedTransfer>> slowestBySeries;
 
-  private Snapshot(long epochNanos, List<Agent> agents, List<Found> findings) {
+  private Snapshot(long epochNanos, List<Agent> agents, Map<Finding, Finding> findings) {
     this.epochNanos = epochNanos;
     this.agents = agents;
     this.findings = findings;
@@ -50,7 +48,7 @@ public final class Snapshot {
     while (true) {
       try {
         Builder union = builder();
-        snapshots.forEach(union::addFindings);
+        snapshots.forEach(it -> it.findings.forEach(union::add));
         for (Agent agent : all) {
           union.add(agent.withFigures(it -> it.filter(point -> !dropped.contains(point.metric()))));
         }
@@ -109,7 +107,7 @@ public final class Snapshot {
    * few seconds, and {@link Metrics#FINDING_INFO} has a series for each finding.
    */
   public List<Finding> findings() {
-    return findings.stream().map(Found::full).toList();
+    return List.copyOf(findings.keySet());
   }
 
   /** Returns the figures of every agent and link as series, by metric. */
@@ -188,10 +186,10 @@ public final class Snapshot {
 
   /** Returns the same snapshot, but with no id in its list of transfers or in its findings. */
   public Snapshot withoutTransferIds() {
+    Map<Finding, Finding> nameless = new LinkedHashMap<>();
+    findings.values().forEach(it -> nameless.put(it, it));
     return new Snapshot(
-        epochNanos,
-        agents.stream().map(Agent::withoutTransferIds).toList(),
-        findings.stream().map(it -> new Found(it.withoutIds(), it.withoutIds())).toList());
+        epochNanos, agents.stream().map(Agent::withoutTransferIds).toList(), nameless);
   }
 
   /** Returns the same snapshot, but with zero in every figure that another event feeds. */
@@ -260,12 +258,8 @@ public final class Snapshot {
     /** Adds every agent and finding of another snapshot. */
     public Builder addAll(Snapshot snapshot) {
       snapshot.agents.forEach(this::add);
-      addFindings(snapshot);
+      snapshot.findings.forEach(this::add);
       return this;
-    }
-
-    private void addFindings(Snapshot snapshot) {
-      snapshot.findings.forEach(it -> add(it.full(), it.withoutIds()));
     }
 
     /**
@@ -335,7 +329,7 @@ public final class Snapshot {
       return new Snapshot(
           epochNanos,
           agents.entrySet().stream().map(it -> it.getValue().build(it.getKey())).toList(),
-          findings.entrySet().stream().map(it -> new Found(it.getKey(), it.getValue())).toList());
+          new LinkedHashMap<>(findings));
     }
   }
 }

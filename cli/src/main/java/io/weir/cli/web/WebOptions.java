@@ -64,8 +64,11 @@ public final class WebOptions {
   /** Serves until the process ends. */
   public void serve(WatchOptions options, Duration interval, Thresholds thresholds)
       throws IOException, InterruptedException {
+    // Every user of this machine can reach loopback, and the page shows what only this one may
+    // read.
+    // So it always has a token: that of its sources, or else one from a SecureRandom.
     Path file = parsed().matchedOptionValue("--token-file", null);
-    String own = newToken();
+    String own = UUID.randomUUID().toString();
     var guard =
         new Guard(
             null, file == null ? () -> own : Guard.tokenIn(new SecretFile("--token-file", file)));
@@ -89,14 +92,6 @@ public final class WebOptions {
               .formatted(listener.port(), PageRoutes.PATH, file == null ? "#token=" + own : ""));
       new CountDownLatch(1).await();
     }
-  }
-
-  /**
-   * Every user of this machine can reach loopback, and the page shows what only this user may read.
-   * So it always has a token: that of its sources, or else this one.
-   */
-  private static String newToken() {
-    return UUID.randomUUID().toString(); // It comes from a SecureRandom.
   }
 
   private Listener listen(Guard guard, WatchedFleet fleet) throws IOException {

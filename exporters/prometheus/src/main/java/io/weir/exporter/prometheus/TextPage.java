@@ -90,7 +90,7 @@ final class TextPage {
         put(labels);
         putAscii(labels.length == 0 ? "" : ",");
         put(spelledBounds.computeIfAbsent(classic.bound(i), it -> bytes("le=\"" + it + "\"} ")));
-        putAscii(Long.toString(total));
+        putDigits(total);
         if (exemplars.containsKey(i)) {
           put(bytes(spell(exemplars.get(i))));
         }
@@ -164,6 +164,17 @@ final class TextPage {
     for (int i = 0; i < piece.length(); i++) {
       buffer[length++] = (byte) piece.charAt(i);
     }
+  }
+
+  /** Most lines are buckets, and a string for each count would be half of a page's garbage. */
+  private void putDigits(long count) throws IOException {
+    if (count >= 10) {
+      putDigits(count / 10);
+    }
+    if (length == buffer.length) {
+      flush();
+    }
+    buffer[length++] = (byte) ('0' + count % 10);
   }
 
   private void flush() throws IOException {
