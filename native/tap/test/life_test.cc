@@ -6,6 +6,7 @@
 
 #include <csignal>
 #include <cstring>
+#include <filesystem>
 #include <stdexcept>
 #include <thread>
 
@@ -373,6 +374,32 @@ TEST(killByTheSameProgramIsNotTheEnginesUnlessItComesFromAbove) {
   EQUAL(TapFile().word(320), 0);
   EQUAL(kill(stranger, SIGKILL), -1);
   EQUAL(errno, ESRCH);
+}
+
+// A container that restarts gets the same pids, and often the same number for their namespace.
+TEST(earlierProcessOfTheSamePidKeepsItsDeath) {
+  if (isEmulated()) return;
+  Family family;
+  std::string living = files().at(0);
+  std::string earlier = folder() + "/weir." + std::to_string(family.worker) + ".1.0.tap";
+  std::filesystem::copy_file(living, earlier);
+  EQUAL(kill(family.worker, SIGTERM), 0);
+  EQUAL(TapFile(living).word(320), SIGTERM);
+  EQUAL(TapFile(earlier).word(320), 0);
+}
+
+TEST(threadThatIsBeingCancelledStillSendsItsSignal) {
+  if (isEmulated()) return;
+  Family family;
+  int result = -1;
+  std::thread([&] {
+    pthread_cancel(pthread_self());
+    result = kill(family.worker, SIGKILL);
+    int state = 0;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+    EQUAL(state, PTHREAD_CANCEL_ENABLE);
+  }).join();
+  EQUAL(result, 0);
 }
 
 TEST(exitOfAChildIsNotTheAgents) {

@@ -7,6 +7,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <pthread.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -38,7 +39,8 @@ static void mark_file(int folder, const char *name, int number) {
   int reader = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
   if (reader < 0) return;
   struct header *header = MAP_FAILED;
-  if (lseek(reader, 0, SEEK_END) == sizeof(struct file)) {
+  /* An ended file may be of an earlier process that had the same id. */
+  if (lseek(reader, 0, SEEK_END) == sizeof(struct file) && !has_ended(reader)) {
     int writer = reopen_to_write(folder, name, reader);
     header = mmap(NULL, sizeof *header, PROT_READ | PROT_WRITE, MAP_SHARED, writer, 0);
     close(writer);
@@ -51,7 +53,6 @@ static void mark_file(int folder, const char *name, int number) {
 
 /* The target's descendants are marked too, since they may be killed as orphans or crash as such. */
 static void mark_files(pid_t target, int number) {
-  KEEP_ERRNO;
   struct text path = setting("WEIR_TAP_DIR", NULL);
   char name[path.length < PATH_MAX ? path.length + 1 : 1];
   memset(name, 0, sizeof name);
@@ -72,18 +73,20 @@ static void mark_files(pid_t target, int number) {
   close(folder);
 }
 
-static bool is_our_worker(pid_t process) {
+/* A thread can be cancelled where it opens or reads a file, but never in kill. */
+static void mark_if_our_worker(pid_t process, int number) {
   KEEP_ERRNO;
-  return process > 0 && process != getpid() && lives_under(getpid(), process);
+  int cancelling = 0;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancelling);
+  if (process != getpid() && lives_under(getpid(), process)) mark_files(process, number);
+  pthread_setcancelstate(cancelling, &cancelling);
 }
 
 EXPORT int tap_kill(pid_t process, int number) __asm__("kill");
 
 /* The mark comes first, so whoever sees the end sees the mark. */
 int tap_kill(pid_t process, int number) {
-  if ((number == SIGTERM || number == SIGKILL) && is_our_worker(process)) {
-    mark_files(process, number);
-  }
+  if ((number == SIGTERM || number == SIGKILL) && process > 0) mark_if_our_worker(process, number);
   return real_kill != NULL ? real_kill(process, number) : (int)syscall(SYS_kill, process, number);
 }
 

@@ -85,6 +85,10 @@ void room_shrink(int descriptor) {
   if (errno == ENXIO) punch(descriptor, zeros_from, INT32_MAX); /* No data is left. */
 }
 
+bool has_ended(int reader) {
+  return flock(reader, LOCK_SH | LOCK_NB) == 0 && flock(reader, LOCK_UN) == 0;
+}
+
 int reopen_to_write(int folder, const char *name, int reader) {
   fchmod(reader, FILE_MODE | S_IWUSR);
   int writer = above_streams(openat(folder, name, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
@@ -112,7 +116,7 @@ static void tidy_file(struct survey *survey, int folder, const char *folder_path
                       struct stat *status) {
   int reader = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
   if (reader < 0) return;
-  bool ended = flock(reader, LOCK_SH | LOCK_NB) == 0 && flock(reader, LOCK_UN) == 0;
+  bool ended = has_ended(reader);
   struct header header;
   char path[PATH_MAX];
   if (ended && name[0] == '.') {

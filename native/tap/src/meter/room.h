@@ -18,5 +18,8 @@ void room_shrink(int descriptor);
 /* Under the number of a closed standard stream, a file would get the application's output. */
 int above_streams(int descriptor);
 
+/* Returns whether no agent holds the lock of a file. */
+bool has_ended(int reader);
+
 /* Lets the owner of a file write to it for an instant. Returns a descriptor, or -1. */
 int reopen_to_write(int folder, const char *name, int reader);
