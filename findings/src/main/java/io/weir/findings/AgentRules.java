@@ -51,7 +51,6 @@ record AgentRules(
   }
 
   private Optional<Finding> died() {
-
     if (!party().hasDied(fleet)) {
       return Optional.empty();
     }
@@ -208,8 +207,9 @@ record AgentRules(
     Traffic traffic = agent.traffic();
     long withPeers = agent.links().stream().mapToLong(link -> link.traffic().failed()).sum();
     long peerless = traffic.failed() - withPeers;
-    // A call may be counted for the agent a moment before its link, so a lone one is no evidence.
-    if (!Failures.isPattern(peerless, traffic.done(), traffic.done() + agent.links().size())
+    // An agent and its links are read a moment apart, so a small share of all is no evidence.
+    long others = traffic.done() + withPeers;
+    if (!Failures.isPattern(peerless, others, traffic.done() + agent.links().size())
         || relaysFailures()) {
       return Optional.empty();
     }
@@ -307,7 +307,6 @@ record AgentRules(
   }
 
   private Optional<Finding> finding(Kind kind, String predicate, String advice) {
-
     return Optional.of(
         new Finding(kind, party().name(), party().describe() + " " + predicate, advice));
   }

@@ -98,7 +98,6 @@ record Errors(Fleet fleet, Thresholds thresholds) {
 
   private Optional<Symptom> failures(ObservedLink link) {
     long done = link.traffic().done();
-
     long timedOut = Waits.waitedInVain(link) ? link.givenUp : 0;
     long far = link.failed(Origin.FAR);
     if ((isPattern(link, far) || Failures.isPattern(far + timedOut, done, 1))

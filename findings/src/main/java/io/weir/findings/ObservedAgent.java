@@ -51,9 +51,7 @@ public final class ObservedAgent {
   // The oldest comes first.
   private final List<Reading> readings = new ArrayList<>();
   private final List<ObservedLink> links;
-
   private final Traffic traffic;
-
   private final State state;
 
   ObservedAgent(

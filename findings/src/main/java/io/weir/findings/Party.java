@@ -169,7 +169,6 @@ record Party(String name, @Nullable ObservedAgent agent, boolean isInView) {
       add(place, "", host());
       add(place, "pid ", agent.label(Labels.PID));
       add(place, "rank ", agent.label(Labels.LOCAL_RANK));
-
       add(place, "", agent.title());
       Labels own = agent.latest().labels().filter(label -> !PLACED.contains(label));
       for (int i = 0; i < own.size(); i++) {

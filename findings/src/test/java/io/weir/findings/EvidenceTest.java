@@ -110,6 +110,15 @@ class EvidenceTest {
   }
 
   @Test
+  void failuresThatALinkHasYetToCountAreNotTheAgents() {
+    java(A).gains(Metrics.ERRORS, A.with(Labels.STATUS, "backend"), 50_020);
+    gains(Metrics.PEER_ERRORS, TO_B, 50_000)
+        .gains(Metrics.PEER_FAILURES, TO_B.with(Labels.CAUSE, "remote_disconnect"), 50_000);
+
+    only("failing b");
+  }
+
+  @Test
   void peersPastTheLimitAreAdmittedToHaveNoName() {
     Labels other = A.with(Link.labels("tcp", Labels.OTHER));
     java(A).has(PEER_IN_FLIGHT, other, 1).has(PEER_LONGEST_WAIT, other, 30 * SECOND);
