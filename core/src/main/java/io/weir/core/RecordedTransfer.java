@@ -48,11 +48,6 @@ final class RecordedTransfer extends OpenTransfer implements Transfer {
   }
 
   @Override
-  public void posted() {
-    markPosted();
-  }
-
-  @Override
   public void moved(long bytes) {
     moved(direction(), bytes);
   }
@@ -64,16 +59,6 @@ final class RecordedTransfer extends OpenTransfer implements Transfer {
     } else {
       progress(direction, bytes);
     }
-  }
-
-  @Override
-  public void idle() {
-    markIdle();
-  }
-
-  @Override
-  public void busy() {
-    markBusy();
   }
 
   @Override
@@ -99,11 +84,6 @@ final class RecordedTransfer extends OpenTransfer implements Transfer {
   @Override
   public void throttled() {
     finish(Cause.THROTTLED, null);
-  }
-
-  @Override
-  public void discard() {
-    forget();
   }
 
   @Override

@@ -191,7 +191,7 @@ public abstract class OpenTransfer {
     this.spanId = spanId == null || spanId.length() > MAX_TRACE_LENGTH ? null : spanId;
   }
 
-  protected final void markPosted() {
+  public final void posted() {
     if (postNanos == Records.NOT_POSTED && !hasEnded()) {
       postNanos = Math.max(0, home.transfers().now() - startNanos);
     }
@@ -259,14 +259,14 @@ public abstract class OpenTransfer {
     home.markClient();
   }
 
-  protected final void markBusy() {
+  public final void busy() {
     if (awaited() != SELF) {
       progress(direction, 0);
       sparePeer(SELF);
     }
   }
 
-  protected final void markIdle() {
+  public final void idle() {
     sparePeer(NOBODY);
   }
 
@@ -308,7 +308,7 @@ public abstract class OpenTransfer {
   }
 
   /** Ends it, and records nothing. */
-  protected final void forget() {
+  public final void discard() {
     leave(takePlace());
   }
 
