@@ -40,8 +40,9 @@ public record EndpointState(
    *
    * @param notes printable sentences on what cannot be known through it
    * @param watched the time that its samples span, which need not be the one asked for
+   * @param interval how soon it will have a new sample of each endpoint
    */
-  public record Remarks(List<String> notes, Duration watched) {}
+  public record Remarks(List<String> notes, Duration watched, Duration interval) {}
 
   static EndpointState connecting(String url, long nanos) {
     ObservedEndpoint unread = ObservedEndpoint.named(url).lost(CONNECTING);

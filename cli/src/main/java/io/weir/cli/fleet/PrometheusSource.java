@@ -30,13 +30,15 @@ record PrometheusSource(PrometheusApi api, Selector selector, @Nullable Instant 
     implements Source {
   @Override
   public void follow(Watch.Slot slot) throws InterruptedException {
+    long answered = System.nanoTime();
     while (true) {
       long start = System.nanoTime();
       try {
         slot.set(read(slot.interval(), slot.states()));
+        answered = System.nanoTime();
       } catch (IOException | RuntimeException | OutOfMemoryError e) {
         // One server that fails is one finding, and says nothing of the endpoints behind it.
-        slot.set(List.of(lost(Problems.describe(e), slot.states().get(0).nanos())));
+        slot.set(List.of(lost(Problems.describe(e), answered)));
       }
       Remarks remarks = slot.states().get(0).remarks();
       if (!slot.isEndless() || (at != null && remarks != null)) {
@@ -44,7 +46,7 @@ record PrometheusSource(PrometheusApi api, Selector selector, @Nullable Instant 
       }
       // There is nothing new before the next sample. Others use that server too, so it also rests
       // for at least as long as it has worked.
-      long pause = remarks == null ? 0 : remarks.watched().toNanos();
+      long pause = remarks == null ? 0 : remarks.interval().toNanos();
       NANOSECONDS.sleep(
           Math.max(Math.max(pause, slot.interval().toNanos()), System.nanoTime() - start));
     }
@@ -77,8 +79,7 @@ record PrometheusSource(PrometheusApi api, Selector selector, @Nullable Instant 
         states.add(state.lost("Prometheus has no sample of it after " + last, now));
       }
     }
-    long watched = targets.stream().mapToLong(it -> it.last() - it.first()).max().orElse(0);
-    return withRemarks(states, Instant.ofEpochMilli(atMillis), Duration.ofMillis(watched), removed);
+    return withRemarks(states, Instant.ofEpochMilli(atMillis), targets, removed);
   }
 
   /** A collector that ends with its engine says so in its last sample, and what became of each. */
@@ -88,7 +89,7 @@ record PrometheusSource(PrometheusApi api, Selector selector, @Nullable Instant 
   }
 
   private List<EndpointState> withRemarks(
-      List<EndpointState> states, Instant time, Duration watched, List<String> removed)
+      List<EndpointState> states, Instant time, List<StoredTarget> targets, List<String> removed)
       throws IOException {
     if (states.isEmpty()) {
       throw new IOException(
@@ -122,7 +123,9 @@ record PrometheusSource(PrometheusApi api, Selector selector, @Nullable Instant 
           "The last five minutes saw %s removed or replaced, such as %s. Look earlier with --at."
               .formatted(count(removed.size(), "endpoint"), removed.get(0)));
     }
-    var remarks = new Remarks(notes, watched);
+    long watched = targets.stream().mapToLong(it -> it.last() - it.first()).max().orElse(0);
+    Duration interval = Duration.ofMillis(StoredFleet.longestInterval(targets));
+    var remarks = new Remarks(notes, Duration.ofMillis(watched), interval);
     return states.stream().map(state -> state.with(remarks)).toList();
   }
 

@@ -8,6 +8,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.stream.Stream;
 
 /**
  * Reads the snapshots of all endpoints, in queries of a bounded size.
@@ -64,13 +65,19 @@ public record StoredFleet(PrometheusApi api, Selector selector) {
    * got. So all endpoints are watched for about as long, and each from before any other's end.
    */
   private static void chooseTimes(List<StoredTarget> targets, long watchMillis) {
-    List<StoredTarget> live =
-        targets.stream().filter(it -> it.isLive() && it.times().size() > 1).toList();
-    long interval = live.stream().mapToLong(StoredTarget::interval).max().orElse(0);
-    long firstEnd = live.stream().mapToLong(StoredTarget::last).min().orElse(Long.MAX_VALUE);
+    long firstEnd = regular(targets).mapToLong(StoredTarget::last).min().orElse(Long.MAX_VALUE);
     // Samples are never exactly an interval apart.
-    long span = Math.max(watchMillis, interval * 9 / 10);
+    long span = Math.max(watchMillis, longestInterval(targets) * 9 / 10);
     targets.forEach(it -> it.want(it.isLive() ? Math.min(firstEnd, it.last() - span) : it.last()));
+  }
+
+  /** Returns the milliseconds within which each endpoint that is still sampled has a new sample. */
+  public static long longestInterval(List<StoredTarget> targets) {
+    return regular(targets).mapToLong(StoredTarget::interval).max().orElse(0);
+  }
+
+  private static Stream<StoredTarget> regular(List<StoredTarget> targets) {
+    return targets.stream().filter(it -> it.isLive() && it.times().size() > 1);
   }
 
   private static void checkSize(List<StoredTarget> targets) throws IOException {

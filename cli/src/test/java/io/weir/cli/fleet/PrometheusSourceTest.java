@@ -281,8 +281,7 @@ class PrometheusSourceTest {
   @Test
   void watchGivesRatesByTheSamplesTimesAndContinuesTheirTrend() throws Exception {
     samples(A, fleet::after, 200, 100);
-    var api = new PrometheusApi(PrometheusApi.base(url()), null, null);
-    var source = new PrometheusSource(api, Selector.parse(List.of(selector())), null);
+    PrometheusSource source = source();
     List<EndpointState> first;
     try (Watch watch = Watch.start(List.of(source), Duration.ofSeconds(1))) {
       await().atMost(Duration.ofMinutes(1)).until(() -> watch.changes() > 0);
@@ -294,6 +293,37 @@ class PrometheusSourceTest {
 
     assertThat(second.ratesOf(List.of(agent("decode-0"))).trend())
         .containsExactly(1 << 20, 2 << 20);
+  }
+
+  @Test
+  void gapInAnEndpointsSamplesDoesNotPauseTheWatchForAsLong() throws IOException {
+    samples(A, fleet::after, 206, 203, 200, 0);
+
+    try (Watch watch = Watch.start(List.of(source()), Duration.ofSeconds(1))) {
+      await().atMost(Duration.ofMinutes(1)).until(() -> watch.changes() > 1);
+    }
+  }
+
+  @Test
+  void serverIsSilentSinceItsLastAnswerAndNotSinceASample() throws IOException {
+    samples(A, fleet::after, 30);
+    long start = System.nanoTime();
+
+    try (Watch watch = Watch.start(List.of(source()), Duration.ofMillis(100))) {
+      await().atMost(Duration.ofMinutes(1)).until(() -> watch.changes() > 0);
+      samples("job=pushed,instance=b", fleet::after, 30);
+      EndpointState server =
+          await()
+              .atMost(Duration.ofMinutes(1))
+              .until(() -> watch.states().get(0), it -> it.problem().contains("twice"));
+
+      assertThat(server.silence()).isLessThan(Duration.ofNanos(System.nanoTime() - start));
+    }
+  }
+
+  private PrometheusSource source() throws IOException {
+    var api = new PrometheusApi(PrometheusApi.base(url()), null, null);
+    return new PrometheusSource(api, Selector.parse(List.of(selector())), null);
   }
 
   /** Stores an endpoint's snapshot after 0, 1, 2 and more intervals, at these times. */
