@@ -22,6 +22,7 @@ import java.net.SocketTimeoutException;
 import java.net.URL;
 import java.net.UnknownHostException;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
 import java.util.TreeMap;
@@ -129,12 +130,17 @@ public final class EngineReader {
   }
 
   private synchronized void answered(Snapshot page) throws IOException {
-    if (page.sum(Metrics.ENGINE_UP) == 0) {
+    // Another collector's page has these series too, but names its own engine in them.
+    List<Point> own =
+        page.points(Metrics.ENGINE_ERRORS).stream()
+            .filter(it -> it.labels().get(Labels.ENGINE).orElse("").endsWith("@" + place))
+            .toList();
+    if (own.isEmpty()) {
       throw new IOException("it has no metric of vLLM or SGLang");
     }
     up = true;
     answeredNanos = clock.getAsLong();
-    for (Point errors : page.points(Metrics.ENGINE_ERRORS)) {
+    for (Point errors : own) {
       engine = errors.labels().get(Labels.ENGINE).orElseThrow();
       String kind = errors.labels().get(Labels.KIND).orElseThrow();
       counts.put(kind, next(kind, errors.value()));

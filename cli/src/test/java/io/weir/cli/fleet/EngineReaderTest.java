@@ -140,6 +140,20 @@ class EngineReaderTest {
   }
 
   @Test
+  void anotherCollectorsPageIsNotTakenForAnEngines() throws Exception {
+    String engine = "{engine=\"vllm@node-9:8000\"";
+    serve(
+        () ->
+            "%s%s} 1\n%s%s,kind=\"expired_leases\"} 4\n"
+                .formatted(Metrics.ENGINE_UP.name(), engine, Metrics.ENGINE_ERRORS.name(), engine));
+
+    reader.read();
+
+    assertThat(logs.warnings()).singleElement().asString().contains("no metric of vLLM");
+    assertThat(shown(Metrics.ENGINE_ERRORS)).isEmpty();
+  }
+
+  @Test
   void passwordIsRefusedAndNoSecretIsShown() throws Exception {
     serve(() -> "other_total 1\n");
     EngineReader guarded = EngineReader.of("http://127.0.0.1:" + port + "?k=s3cr", "h");
