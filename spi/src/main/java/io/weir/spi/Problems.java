@@ -3,6 +3,7 @@ package io.weir.spi;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
 import java.nio.file.AccessDeniedException;
+import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.FileSystemException;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.NotDirectoryException;
@@ -115,6 +116,9 @@ public final class Problems {
     }
     if (e instanceof NotDirectoryException) {
       return "it is not a folder";
+    }
+    if (e instanceof FileAlreadyExistsException) {
+      return "another file has that name";
     }
     if (e instanceof AccessDeniedException) {
       return "permission is denied; run as the user who owns it";

@@ -210,6 +210,15 @@ class HistoryExporterTest {
   }
 
   @Test
+  void linkToAFolderThatIsGoneIsToldInWords(@TempDir Path root) throws IOException {
+    Path link = Files.createSymbolicLink(root.resolve("link"), root.resolve("unmounted"));
+
+    assertThatIOException()
+        .isThrownBy(() -> new HistoryFiles(link, START, 1).append(() -> "\n", "", false))
+        .withMessageContaining(": another file has that name. ");
+  }
+
+  @Test
   void whatTheDiskRefusedIsWrittenLaterAndItsFailureHasOneText() throws IOException {
     host.pass(60);
     try (Closeable blocked = SimulatedHost.block(folder)) {

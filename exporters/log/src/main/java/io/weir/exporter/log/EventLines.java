@@ -127,7 +127,7 @@ final class EventLines implements Closeable {
       }
     } catch (IOException e) {
       String reason =
-          e instanceof NoSuchFileException ? "its folder does not exist" : Problems.describe(e);
+          e instanceof NoSuchFileException ? "its folder does not exist" : Problems.reason(e);
       String remedy = "Set log.events to a file that this process may write, on a disk with room.";
       throw new IOException("Cannot write events to " + name + ": " + reason + ". " + remedy, e);
     }
