@@ -64,8 +64,7 @@ public final class WebOptions {
   /** Serves until the process ends. */
   public void serve(WatchOptions options, Duration interval, Thresholds thresholds)
       throws IOException, InterruptedException {
-    // Every user of this machine can reach loopback, and the page shows what only this one may
-    // read.
+    // Any user of this machine can reach loopback, and the page shows what only this one may read.
     // So it always has a token: that of its sources, or else one from a SecureRandom.
     Path file = parsed().matchedOptionValue("--token-file", null);
     String own = UUID.randomUUID().toString();

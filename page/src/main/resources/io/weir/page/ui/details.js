@@ -14,7 +14,7 @@ import { agentTable, badge, linkTable, transferTable } from "./tables.js";
 const WHAT_IS_LISTED =
   "Each agent lists its longest open transfers, and its recent slowest and failed ones.";
 const WHY_NO_IDS =
-  "No transfer here has an id. By default, ids are shown only on loopback or with a token.";
+  "No transfer here has an id. By default, ids are shown only at localhost, with no proxy, or with a token.";
 
 /** @param {Fleet} fleet */
 export function agentsView(fleet) {
