@@ -36,6 +36,7 @@ final class RecentPeers {
   }
 
   /** Goes by the far end's IP address: the servers behind one DNS name are different peers. */
+  @SuppressWarnings("ReferenceEquality") // A connection keeps one instance, and equals is slow.
   Peer of(Attributes transport) {
     Connection known = latest;
     return known != null && known.transport == transport
