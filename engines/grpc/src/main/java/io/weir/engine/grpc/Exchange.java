@@ -44,6 +44,7 @@ final class Exchange {
   private @Nullable Transfer transfer;
   private CurrentSpan span = CurrentSpan.NONE;
   private boolean ended;
+  private boolean willAskAgain;
   private int waits;
 
   Exchange(Telemetry telemetry, String method) {
@@ -112,6 +113,27 @@ final class Exchange {
       answer = isOwed.getAsBoolean();
       change(answer ? OWED : 0, OWED);
     } while (answer != isOwed.getAsBoolean());
+    if (answer) {
+      askAgainSoon(isOwed);
+    }
+  }
+
+  /** gRPC says that the peer is ready only once the application's own callback has returned. */
+  private synchronized void askAgainSoon(BooleanSupplier isOwed) {
+    if (!willAskAgain) {
+      willAskAgain = true;
+      RecentPeers.IN_A_SECOND.execute(
+          () -> {
+            if (isStillOwed()) {
+              follow(isOwed);
+            }
+          });
+    }
+  }
+
+  private synchronized boolean isStillOwed() {
+    willAskAgain = false;
+    return !ended && waits(OWED);
   }
 
   /** Begins some waits, and ends those of the others that it has. */

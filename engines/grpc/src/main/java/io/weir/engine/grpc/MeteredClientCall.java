@@ -54,6 +54,9 @@ final class MeteredClientCall<Q, A> extends ForwardingClientCall<Q, A> {
   // canceled call's hedges in the same words.
   private boolean hasWinner;
 
+  // How many messages of a stream the application has asked for. Guarded by this.
+  private long requested;
+
   MeteredClientCall(
       Telemetry telemetry,
       RecentPeers servers,
@@ -111,6 +114,20 @@ final class MeteredClientCall<Q, A> extends ForwardingClientCall<Q, A> {
   }
 
   @Override
+  public void request(int count) {
+    if (!type.serverSendsOneMessage()) {
+      synchronized (this) {
+        requested += count;
+      }
+    }
+    call.request(count);
+  }
+
+  private synchronized boolean wantsMoreThan(long messages) {
+    return type.serverSendsOneMessage() || requested > messages;
+  }
+
+  @Override
   public void sendMessage(Q message) {
     call.sendMessage(message);
     followServer();
@@ -134,8 +151,8 @@ final class MeteredClientCall<Q, A> extends ForwardingClientCall<Q, A> {
   }
 
   private void followServer() {
-    Attempt attempt = latest;
-    if (attempt != null && !type.clientSendsOneMessage()) {
+    Attempt attempt = type.clientSendsOneMessage() ? null : latest;
+    if (attempt != null) {
       attempt.exchange.follow(() -> awaitsAnswer() || (!halfClosed && !call.isReady()));
     }
   }
@@ -168,6 +185,7 @@ final class MeteredClientCall<Q, A> extends ForwardingClientCall<Q, A> {
     // hands the last to whoever ends it.
     private boolean answered;
     private boolean hasTrailers;
+    private int messages;
     Status lost = Status.UNAVAILABLE;
 
     Attempt() {
@@ -227,6 +245,7 @@ final class MeteredClientCall<Q, A> extends ForwardingClientCall<Q, A> {
     @Override
     public void inboundMessageRead(int sequence, long wireSize, long plainSize) {
       if (!isUnary) {
+        messages++;
         exchange.change(0, Exchange.IN_MESSAGE);
       }
     }
@@ -263,8 +282,15 @@ final class MeteredClientCall<Q, A> extends ForwardingClientCall<Q, A> {
     }
 
     void end(Status status) {
-      exchange.end(
-          Statuses.causeOf(status), statuses.isServerError(status) ? Fault.PEER : Fault.NONE);
+      Cause cause = Statuses.causeOf(status);
+      Fault fault = cause == Cause.TIMEOUT && ranOutUnread() ? Fault.SELF : Fault.PEER;
+      exchange.end(cause, statuses.isServerError(status) ? fault : Fault.NONE);
+    }
+
+    /** A timeout in the trailers is the server's own, unless the call's deadline has passed too. */
+    private boolean ranOutUnread() {
+      boolean isOwnDeadline = !hasTrailers || (nearlyDue != null && nearlyDue.isExpired());
+      return answered && isOwnDeadline && !wantsMoreThan(messages);
     }
   }
 }

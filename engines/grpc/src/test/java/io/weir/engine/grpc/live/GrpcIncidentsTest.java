@@ -70,6 +70,8 @@ class GrpcIncidentsTest {
       Rig.method(MethodType.SERVER_STREAMING, "test.Store/Read");
   private static final MethodDescriptor<byte[], byte[]> WRITE =
       Rig.method(MethodType.CLIENT_STREAMING, "test.Upload/Write");
+  private static final MethodDescriptor<byte[], byte[]> CHAT =
+      Rig.method(MethodType.BIDI_STREAMING, "test.Store/Chat");
 
   private final Telemetry clientAgent = Rig.agent("client");
   private final Telemetry serverAgent = Rig.agent("server");
@@ -80,9 +82,23 @@ class GrpcIncidentsTest {
   private final BlockingQueue<StreamObserver<byte[]>> calls = new LinkedBlockingQueue<>();
   private Predicate<Status> classifier = MeteredGrpc::isServerError;
   private volatile Consumer<StreamObserver<byte[]>> handler = calls::add;
+  private final CompletableFuture<Void> testEnded = new CompletableFuture<>();
   private Server server;
   private ManagedChannel channel;
   private String address;
+
+  private record Listening(Consumer<byte[]> taker) implements StreamObserver<byte[]> {
+    @Override
+    public void onNext(byte[] message) {
+      taker.accept(message);
+    }
+
+    @Override
+    public void onError(Throwable cause) {}
+
+    @Override
+    public void onCompleted() {}
+  }
 
   private void start(
       Consumer<NettyServerBuilder> serving, Consumer<ManagedChannelBuilder<?>> asking)
@@ -96,6 +112,13 @@ class GrpcIncidentsTest {
                     .addMethod(
                         READ,
                         ServerCalls.asyncServerStreamingCall((key, reply) -> handler.accept(reply)))
+                    .addMethod(
+                        CHAT,
+                        ServerCalls.asyncBidiStreamingCall(
+                            reply -> {
+                              handler.accept(reply);
+                              return new Listening(message -> {});
+                            }))
                     .build());
     serving.accept(builder);
     server = MeteredGrpc.server(builder, serverAgent, classifier, READ).build().start();
@@ -112,6 +135,7 @@ class GrpcIncidentsTest {
 
   @AfterEach
   void stop() throws InterruptedException {
+    testEnded.complete(null);
     try (clientAgent;
         serverAgent) {
       channel.shutdownNow().awaitTermination(1, MINUTES);
@@ -326,6 +350,82 @@ class GrpcIncidentsTest {
     assertThat(findings(serverAgent).get(0).advice())
         .contains("client that has stopped")
         .doesNotContain("rotation");
+  }
+
+  @Test
+  void serverWhoseCallsRunOutOfTimeInItsQueueIsFailing() throws Exception {
+    start(builder -> builder.executor(task -> {}), builder -> {});
+    for (int i = 0; i < 5; i++) {
+      get(CallOptions.DEFAULT.withDeadlineAfter(3000, MILLISECONDS));
+    }
+
+    near.awaitEnded(5);
+    await().atMost(1, MINUTES).until(() -> far.sum(Metrics.ERRORS) == 5);
+    assertThat(headlines(clientAgent)).isEqualTo("failing ADDRESS");
+    assertThat(headlines(serverAgent)).isEqualTo("failing server");
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "false, caller_errors client, failing 127.0.0.1",
+    "true, failing ADDRESS, failing server"
+  })
+  void streamThatRunsOutOfTimeIsTheServersFaultOnlyIfItsClientReads(
+      boolean reads, String atClient, String atServer) throws Exception {
+    handler =
+        reply -> {
+          for (int i = 0; i < (reads ? 1 : 16); i++) {
+            reply.onNext(new byte[reads ? 1 : 1 << 20]);
+          }
+        };
+    start();
+    for (int i = 0; i < 3; i++) {
+      var call = channel.newCall(READ, CallOptions.DEFAULT.withDeadlineAfter(5000, MILLISECONDS));
+      call.start(new ClientCall.Listener<>() {}, new Metadata());
+      call.request(reads ? Integer.MAX_VALUE : 1);
+      call.sendMessage(new byte[1]);
+      call.halfClose();
+    }
+
+    awaitEnded(3);
+    assertThat(List.of(headlines(clientAgent), headlines(serverAgent)))
+        .containsExactly(atClient, atServer);
+  }
+
+  /** gRPC cannot tell a handler that its client is ready while that handler runs. */
+  @Test
+  void handlerThatBlocksAfterALargeMessageDoesNotWaitForItsClient() throws Exception {
+    handler =
+        reply -> {
+          reply.onNext(new byte[3 << 20]);
+          testEnded.join();
+        };
+    start();
+    ClientCalls.blockingServerStreamingCall(channel, READ, CallOptions.DEFAULT, new byte[1]).next();
+
+    await().atMost(1, MINUTES).until(() -> headlines(serverAgent), "stuck server"::equals);
+  }
+
+  @Test
+  void streamThatRestsWhileItsListenerBlocksIsNoFinding() throws Exception {
+    handler = reply -> reply.onNext(new byte[3 << 20]);
+    start();
+    var taken = new CompletableFuture<Void>();
+    StreamObserver<byte[]> requests =
+        ClientCalls.asyncBidiStreamingCall(
+            channel.newCall(CHAT, CallOptions.DEFAULT),
+            new Listening(
+                message -> {
+                  taken.complete(null);
+                  testEnded.join();
+                }));
+    taken.get();
+    requests.onNext(new byte[3 << 20]);
+
+    await().atMost(1, MINUTES).until(() -> far.sum(Metrics.PEER_MOVED_BYTES) == 6 << 20);
+    near.awaitIdle();
+    far.awaitIdle();
+    assertThat(headlines(clientAgent) + headlines(serverAgent)).isEmpty();
   }
 
   @Test
