@@ -53,6 +53,8 @@ final class Execution implements Flow {
   private long sent;
   private long startNanos;
   private boolean queued;
+  private boolean waitsForSource;
+  private long askedSourceNanos;
 
   /** Makes one on the caller's thread, whose span it takes. */
   Execution(
@@ -67,6 +69,9 @@ final class Execution implements Flow {
    * The SDK does not say why it retries, so an attempt that is still open goes by how far it got.
    */
   synchronized void attempt(Transfer next) {
+    if (transfer != null && isStarved()) {
+      transfer.end(Cause.SUPERSEDED, Fault.NONE);
+    }
     // A body that nobody wants did not break: the application had nowhere to put it.
     if (transfer != null && (!answered || (download != null && download.isUnwanted()))) {
       transfer.idle();
@@ -81,6 +86,7 @@ final class Execution implements Flow {
             .trace(span.traceId(), span.spanId());
     download = null;
     answered = false;
+    waitsForSource = false;
     sent = 0;
     startNanos = System.nanoTime();
     lookAtPoolSoon();
@@ -117,7 +123,9 @@ final class Execution implements Flow {
       queued = false;
       transfer.moved(Math.max(0, position - sent));
       sent = Math.max(sent, position);
+      waitsForSource = wantsMore;
       if (wantsMore) {
+        askedSourceNanos = System.nanoTime();
         transfer.busy();
       }
     }
@@ -128,9 +136,18 @@ final class Execution implements Flow {
     reached(0, /* wantsMore= */ false);
   }
 
+  /** The SDK lets go of a source when it has all the bytes, and when it gives up the wait. */
   @Override
-  public void closed() {
+  public synchronized void closed() {
+    boolean gaveUp = isStarved();
     ended();
+    waitsForSource = gaveUp;
+  }
+
+  private boolean isStarved() {
+    return !answered
+        && waitsForSource
+        && System.nanoTime() - askedSourceNanos > TimeUnit.SECONDS.toNanos(1);
   }
 
   /** The application's own body could not be read. That is often its own client's cancel. */
@@ -189,6 +206,8 @@ final class Execution implements Flow {
     boolean late = S3Failures.isTimeout(cause) || cause instanceof CancellationException;
     if (!answered && late && waitedForPool(System.nanoTime() - startNanos)) {
       unanswered.forEach(each -> each.end(Cause.EXHAUSTED, Fault.SELF));
+    } else if (!answered && waitsForSource && S3Failures.isTimeout(cause)) {
+      transfer.end(Cause.TIMEOUT, Fault.SELF);
     } else if (download != null) {
       download.callFailed(cause);
     }
