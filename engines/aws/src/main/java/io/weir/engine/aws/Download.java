@@ -117,7 +117,9 @@ final class Download implements Flow {
 
   @Override
   public void failed(Throwable cause) {
-    if (!isWanted && S3Failures.isTimeout(cause)) {
+    if (S3Failures.isDropped(cause)) {
+      transfer.idle(); // The call says next whether it timed out, and says nothing of a cancel.
+    } else if (!isWanted && S3Failures.isTimeout(cause)) {
       transfer.end(Cause.TIMEOUT, Fault.SELF); // The time ran out while it waited for its reader.
     } else {
       execution.owner.failures.record(transfer, cause);

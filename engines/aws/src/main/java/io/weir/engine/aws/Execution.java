@@ -15,6 +15,7 @@ import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import software.amazon.awssdk.core.RequestOverrideConfiguration;
 import software.amazon.awssdk.core.SdkRequest;
@@ -24,6 +25,7 @@ import software.amazon.awssdk.core.interceptor.SdkInternalExecutionAttribute;
 import software.amazon.awssdk.http.SdkHttpMethod;
 import software.amazon.awssdk.http.SdkHttpRequest;
 import software.amazon.awssdk.http.SdkHttpResponse;
+import software.amazon.awssdk.metrics.MetricCollection;
 
 /**
  * One call of the client, with the transfer of its latest attempt. It is also the flow of the
@@ -89,26 +91,33 @@ final class Execution implements Flow {
     waitsForSource = false;
     sent = 0;
     startNanos = System.nanoTime();
-    lookAtPoolSoon();
+    lookSoon();
   }
 
-  /** The SDK tells nobody when an attempt gets its connection, so one that is late is looked at. */
-  private void lookAtPoolSoon() {
+  /**
+   * The SDK tells nobody when an attempt gets its connection, or when its future is canceled. So
+   * one that is late is looked at each second.
+   */
+  private void lookSoon() {
     var call = new WeakReference<>(this); // The timer must not keep every call for a second.
-    IN_A_SECOND.execute(() -> Optional.ofNullable(call.get()).ifPresent(Execution::lookAtPool));
+    IN_A_SECOND.execute(() -> Optional.ofNullable(call.get()).ifPresent(Execution::look));
   }
 
-  private synchronized void lookAtPool() {
+  private synchronized void look() {
     if (transfer == null || answered || returned.isDone()) {
       return;
     }
-    if (waitedForPool(Long.MAX_VALUE)) {
+    if (metricsShow(CallMetrics::isOver)) {
+      transfer.idle();
+      return;
+    }
+    if (metricsShow(call -> CallMetrics.waitedForPool(call, Long.MAX_VALUE))) {
       transfer.busy();
-      lookAtPoolSoon();
       queued = true;
     } else if (queued) {
       reached(0, /* wantsMore= */ false);
     }
+    lookSoon();
   }
 
   @Override
@@ -204,7 +213,8 @@ final class Execution implements Flow {
     unanswered.add(transfer);
     // Apache's client 5 throws a bare cancellation when a time limit ends the wait for its pool.
     boolean late = S3Failures.isTimeout(cause) || cause instanceof CancellationException;
-    if (!answered && late && waitedForPool(System.nanoTime() - startNanos)) {
+    long nanos = System.nanoTime() - startNanos;
+    if (!answered && late && metricsShow(call -> CallMetrics.waitedForPool(call, nanos))) {
       unanswered.forEach(each -> each.end(Cause.EXHAUSTED, Fault.SELF));
     } else if (!answered && waitsForSource && S3Failures.isTimeout(cause)) {
       transfer.end(Cause.TIMEOUT, Fault.SELF);
@@ -215,16 +225,16 @@ final class Execution implements Flow {
     unanswered.clear();
   }
 
-  private boolean waitedForPool(long nanos) {
+  private boolean metricsShow(Predicate<MetricCollection> what) {
     return attributes
         .getOptionalAttribute(SdkExecutionAttribute.API_CALL_METRIC_COLLECTOR)
-        .filter(call -> PoolWait.tookMostOf(call.collect(), nanos))
+        .filter(call -> what.test(call.collect()))
         .isPresent();
   }
 
   /**
    * The asynchronous client tells no interceptor when a call runs out of time or its future is
-   * canceled, and such a call would look stuck. So this cancels an attempt that is still open when
+   * canceled, and such a call would stay open. So this cancels an attempt that is still open when
    * the SDK and the application have let go of it, and keeps the call's own time limit. The first
    * attempt's timer is the earliest, and the call's return stops them all.
    */

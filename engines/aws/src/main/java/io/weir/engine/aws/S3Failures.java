@@ -73,6 +73,11 @@ record S3Failures(IntPredicate classifier) {
     return has(failure, it -> it.getClass().getName().endsWith("TimeoutException"));
   }
 
+  /** Netty's client gives a body these words when the SDK itself has ended the attempt. */
+  static boolean isDropped(Throwable failure) {
+    return says(failure, "Request cancelled");
+  }
+
   /** Returns whether a download's bytes were wrong, or could not be stored. */
   static boolean concernsBody(Throwable failure) {
     return has(failure, it -> isBadChecksum(it) || isOfAFile(it));

@@ -109,7 +109,7 @@ public final class S3Meter implements SdkPlugin, ExecutionInterceptor {
           List<ExecutionInterceptor> all = new ArrayList<>(overrides.executionInterceptors());
           all.removeIf(S3Meter.class::isInstance);
           all.add(0, new S3Meter(telemetry, showsKeys, failures, /* hearsChecksums= */ true));
-          overrides.executionInterceptors(all).addMetricPublisher(new PoolWait());
+          overrides.executionInterceptors(all).addMetricPublisher(new CallMetrics());
         });
   }
 

@@ -14,12 +14,14 @@ import io.weir.core.Configuration;
 import io.weir.core.Telemetry;
 import io.weir.engine.aws.S3Meter;
 import io.weir.spi.Fault;
+import io.weir.spi.ListedTransfer;
 import io.weir.spi.Metrics;
 import io.weir.testing.Readings;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
+import java.lang.ref.Reference;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.URI;
@@ -277,6 +279,28 @@ class S3TroubleTest {
     assertThat(readings.failures()).isEqualTo(Map.of("timeout", 1L));
   }
 
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void downloadThatFreezesUntilItsTimeIsUpIsTheStoresTimeout(boolean ofAttempt) throws Exception {
+    Duration limit = Duration.ofSeconds(3);
+    try (S3AsyncClient limited =
+        Clients.asynchronous(endpoint)
+            .overrideConfiguration(
+                c ->
+                    (ofAttempt ? c.apiCallAttemptTimeout(limit) : c.apiCallTimeout(limit))
+                        .retryStrategy(retries -> retries.maxAttempts(1)))
+            .addPlugin(S3Meter.of(telemetry))
+            .build()) {
+      var download = limited.getObject(GET, AsyncResponseTransformer.toBytes());
+      beginObject(5000);
+
+      assertThat(download).failsWithin(1, MINUTES);
+      readings.awaitEnded(1);
+    }
+
+    assertThat(readings.outcomes(Fault.PEER)).isEqualTo(Map.of("timeout", 1L));
+  }
+
   @Test
   void abortDropsTheConnectionAndCancels() throws Exception {
     var begun = new CompletableFuture<HttpExchange>();
@@ -298,8 +322,33 @@ class S3TroubleTest {
     assertThat(readings.outcomes(Fault.NONE)).isEqualTo(Map.of("canceled", 1L));
   }
 
+  @ParameterizedTest
+  @ValueSource(strings = {"request", "upload", "download"})
+  void canceledFutureWaitsForNobodyThoughItIsStillHeld(String stage) throws Exception {
+    CompletableFuture<?> call =
+        stage.equals("upload") ? put(true, MORE_THAN_SOCKETS_HOLD) : get(true, GET);
+    if (stage.equals("download")) {
+      beginObject(5000);
+      await().atMost(1, MINUTES).until(() -> readings.awaitWaiting().bytes() == 1000);
+    } else {
+      requests.take();
+      readings.awaitWaiting();
+    }
+
+    call.cancel(true);
+
+    await()
+        .atMost(20, SECONDS)
+        .until(
+            () ->
+                readings.listed(ListedTransfer.State.OPEN).stream()
+                    .allMatch(it -> it.waitMicros() == 0));
+    assertThat(readings.failures()).isEmpty();
+    Reference.reachabilityFence(call);
+  }
+
   @Test
-  void futureThatIsCanceledDoesNotStayStuck() throws Exception {
+  void futureThatIsCanceledEndsOnceItIsCollected() throws Exception {
     List<CompletableFuture<?>> held = new ArrayList<>(List.of(get(true, GET)));
     requests.take();
 
