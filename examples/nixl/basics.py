@@ -65,8 +65,8 @@ class BasicFleet:
         return rate
 
     @staticmethod
-    def _await(settled: Callable[[], bool]) -> None:
-        deadline = time.monotonic() + PATIENCE_SECONDS
+    def _await(settled: Callable[[], bool], seconds: float = PATIENCE_SECONDS) -> None:
+        deadline = time.monotonic() + seconds
         while not settled():
             if time.monotonic() > deadline:
                 raise FleetError("transfers are still open; is an agent paused, slow or late?")

@@ -1,10 +1,11 @@
 """What a fleet can be told. Each public method is a command, and its docstring is the help."""
 
+import contextlib
 import dataclasses
 
 from agents import Agent, Decode, Prefill
 from basics import BasicFleet
-from members import FleetError
+from members import PATIENCE_SECONDS, FleetError
 from messages import CACHE_BLOCKS, Counts
 from processes import TRANSPORTS
 
@@ -90,17 +91,23 @@ class Fleet(BasicFleet):
 
     def drain(self) -> None:
         """Sets every rate to 0, and waits until no transfer is open."""
-        self._rate = self._storage = 0
-        for member in self._all(Decode):
-            member.orders.reads_per_second = member.orders.writes_per_second = 0
-        self._await(lambda: not any(counts.busy_with() for counts in self._sync()))
+        self._drain(PATIENCE_SECONDS)
 
     def __enter__(self) -> "Fleet":
         return self
 
     def __exit__(self, *_: object) -> None:
+        # A decode that leaves while bytes move can crash either end in UCX. A stuck one does not.
+        with contextlib.suppress(FleetError):
+            self._drain(seconds=2)
         for member in [*self._all(Decode), *self._all(Prefill)]:
             member.leave()
+
+    def _drain(self, seconds: float) -> None:
+        self._rate = self._storage = 0
+        for member in self._all(Decode):
+            member.orders.reads_per_second = member.orders.writes_per_second = 0
+        self._await(lambda: not any(counts.busy_with() for counts in self._sync()), seconds)
 
     def _sync(self) -> list[Counts]:
         for decode in self._all(Decode):

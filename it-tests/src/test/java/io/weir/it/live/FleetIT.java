@@ -1,9 +1,11 @@
 package io.weir.it.live;
 
 import static io.weir.it.live.Live.eventually;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.weir.testing.NixlFleet;
+import java.io.OutputStream;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -30,6 +32,19 @@ class FleetIT {
       fleet.tell("pause prefill-1").child().process().destroyForcibly();
       // A zombie has no command, and not every container reaps orphans.
       eventually().until(() -> paused.info().command().isEmpty());
+    }
+  }
+
+  @Test
+  void endOfInputAmidTransfersUpsetsNoAgent() throws Exception {
+    var variables = Map.of("PYTHONFAULTHANDLER", "1");
+    try (var fleet = NixlFleet.start(variables, "--prefills=1", "--decodes=1")) {
+      try (OutputStream input = fleet.child().process().getOutputStream()) {
+        input.write("burst decode-0 200\n".getBytes(UTF_8));
+      }
+
+      assertThat(fleet.child().awaitExit()).as("%s", fleet.child()).isZero();
+      assertThat(fleet.child().err()).doesNotContain("UCX  ERROR", "Fatal");
     }
   }
 }
