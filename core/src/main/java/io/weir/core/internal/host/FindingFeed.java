@@ -1,5 +1,6 @@
 package io.weir.core.internal.host;
 
+import static java.util.Comparator.naturalOrder;
 import static java.util.concurrent.TimeUnit.MINUTES;
 
 import io.weir.spi.Finding;
@@ -7,9 +8,11 @@ import io.weir.spi.FindingChange;
 import io.weir.spi.Snapshot;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.BinaryOperator;
 import java.util.function.LongSupplier;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
@@ -49,11 +52,15 @@ public final class FindingFeed {
   /** Queues what has changed since the last look, and returns whether anything is queued. */
   synchronized boolean look() {
     Map<Identity, Finding> standing = new LinkedHashMap<>();
-    findings.get().forEach(finding -> standing.put(Identity.of(finding), finding));
+    Map<String, Finding.Kind> gravest = new HashMap<>();
+    for (Finding finding : findings.get()) {
+      standing.put(Identity.of(finding), finding);
+      gravest.merge(finding.culprit(), finding.kind(), BinaryOperator.minBy(naturalOrder()));
+    }
     // Beginnings go first, so that a fault that changes its kind never reads as an all-clear.
     standing.forEach(
         (identity, finding) -> {
-          if (announced.containsKey(identity) || offer(identity, finding, /* began= */ true)) {
+          if (announced.containsKey(identity) || offer(finding, /* began= */ true, null)) {
             announced.put(identity, finding);
           }
         });
@@ -62,14 +69,15 @@ public final class FindingFeed {
         .removeIf(
             it ->
                 !standing.containsKey(it.getKey())
-                    && offer(it.getKey(), it.getValue(), /* began= */ false));
+                    && offer(it.getValue(), /* began= */ false, gravest.get(it.getKey().culprit)));
     return !queue.isEmpty();
   }
 
   /** A change that finds no room is left for a later look, which sees it if it still holds. */
-  private boolean offer(Identity identity, Finding finding, boolean began) {
-    var change = new FindingChange(finding, began, Snapshot.now());
-    return queue.size() < CAPACITY && queue.add(new Queued(identity, change, clock.getAsLong()));
+  private boolean offer(Finding finding, boolean began, Finding.@Nullable Kind remaining) {
+    var change = new FindingChange(finding, began, Snapshot.now(), remaining);
+    return queue.size() < CAPACITY
+        && queue.add(new Queued(Identity.of(finding), change, clock.getAsLong()));
   }
 
   /** Reader only. Returns the time until {@link #deliverNext} has something to try. */

@@ -35,6 +35,21 @@ class FindingFeedTest {
   }
 
   @Test
+  void endIsNoAllClearWhileItsCulpritHasAnotherFinding() {
+    see(new Finding(Kind.STOPPED, "a", "", ""), stuck("b"));
+    deliver();
+    see(stuck("a"));
+
+    List<String> told = new ArrayList<>();
+    feed.deliverAll(change -> change.began() || told.add(change.message()));
+
+    assertThat(told)
+        .containsExactly(
+            "The finding STOPPED about a has ended, but STUCK stands.",
+            "The finding STUCK about b has ended.");
+  }
+
+  @Test
   void pausesGrowToHalfAMinute() {
     see(stuck("a"));
     List<Long> pauses = new ArrayList<>();
