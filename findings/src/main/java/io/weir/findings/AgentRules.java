@@ -62,7 +62,8 @@ record AgentRules(
     String failures =
         failed == 0
             ? ""
-            : " In the last minutes %s with it failed.".formatted(count(failed, "transfer"));
+            : " In the last minutes at least %s with it failed."
+                .formatted(count(failed, "transfer"));
     return finding(Kind.DIED, party().fate(fleet) + failures, party().remedy());
   }
 

@@ -127,7 +127,10 @@ public final class ObservedLink {
     return failures.isEmpty() ? 0 : failures(origin).stream().mapToLong(Point::value).sum();
   }
 
-  /** Returns how many of its transfers are listed as failed in the last minutes. */
+  /**
+   * Returns how many of its transfers are listed as failed in the last minutes. The list is
+   * bounded.
+   */
   long failedLately() {
     return listed(ListedTransfer.State.FAILED).count();
   }

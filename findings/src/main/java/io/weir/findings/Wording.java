@@ -214,7 +214,7 @@ final class Wording {
     }
     String figures =
         failed == 0
-            ? " In the last minutes %s%s failed (%s), and none has gone since."
+            ? " In the last minutes at least %s%s failed (%s), and none has gone since."
                 .formatted(
                     count(ailing.sum(ObservedLink::failedLately), "transfer"), ailing.from(), cause)
             : " %s of %s%s failed%s."

@@ -87,7 +87,7 @@ class ShapesTest {
 
     assertThat(only("died prefill-2").evidence())
         .startsWith("prefill-2 (node-2, pid 7, worker) was killed or crashed")
-        .contains("In the last minutes");
+        .contains("In the last minutes at least ");
   }
 
   @Test
