@@ -29,7 +29,8 @@ public final class ExportOptions {
   @Option(
       names = "--exporter",
       paramLabel = "LIST",
-      description = "Exporters to run; see weir exporters. Default: prometheus.")
+      description =
+          "Exporters to run; see weir exporters. Default: prometheus, and under weir run also history.")
   List<String> exporters = new ArrayList<>();
 
   @Option(

@@ -43,7 +43,7 @@ import picocli.CommandLine.Spec;
       "Run a command under the tap, and export its NIXL transfers until it ends.",
       "The command takes this process's place, and no failure of the collector ends it.",
       "The port is the first free one from " + ExportOptions.PORT + " by default.",
-      "The default exporters are prometheus and history, which weir doctor DIR reads."
+      "By default it keeps a history, which weir doctor DIR reads."
     },
     footer = "%nExample: weir run -- vllm serve ...%n")
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
