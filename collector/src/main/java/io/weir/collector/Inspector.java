@@ -16,6 +16,7 @@ import io.weir.nixl.store.Store;
 import io.weir.nixl.store.StoreSettings;
 import io.weir.spi.Agent;
 import io.weir.spi.Labels;
+import io.weir.spi.Problems;
 import io.weir.spi.Setting;
 import io.weir.spi.Settings;
 import java.io.IOException;
@@ -169,6 +170,6 @@ public final class Inspector {
   }
 
   private void cannotRead(Path path, IOException cause) {
-    errors.add("Cannot read " + NixlFiles.show(path) + ": " + NixlFiles.reason(cause) + ".");
+    errors.add("Cannot read " + NixlFiles.show(path) + ": " + Problems.reason(cause) + ".");
   }
 }

@@ -156,7 +156,7 @@ final class WatchedFolder {
       problems.warn(
           List.of("lock", path),
           "Cannot lock %s, so make sure that no other collector reads it: %s"
-              .formatted(NixlFiles.show(path), NixlFiles.reason(e)));
+              .formatted(NixlFiles.show(path), Problems.reason(e)));
       return;
     }
     if (lock == null) {
@@ -176,6 +176,6 @@ final class WatchedFolder {
   }
 
   private String cannotCollect(IOException cause) {
-    return "Cannot collect from " + NixlFiles.show(path) + ": " + NixlFiles.reason(cause) + ".";
+    return "Cannot collect from " + NixlFiles.show(path) + ": " + Problems.reason(cause) + ".";
   }
 }

@@ -135,11 +135,6 @@ public final class NixlFiles {
 
   /** Returns the line that says why a file is left out. */
   public static String skipped(Path file, IOException cause) {
-    return "Skipped " + show(file) + ": " + reason(cause) + ".";
-  }
-
-  /** Returns the cause of a failure as a clause, without the path that the JDK puts there. */
-  public static String reason(IOException e) {
-    return Problems.reason(e);
+    return "Skipped " + show(file) + ": " + Problems.reason(cause) + ".";
   }
 }

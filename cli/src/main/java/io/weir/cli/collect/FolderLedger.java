@@ -15,6 +15,7 @@ import io.weir.spi.Agent;
 import io.weir.spi.ExportLedger;
 import io.weir.spi.Labels;
 import io.weir.spi.Metrics;
+import io.weir.spi.Problems;
 import io.weir.spi.Snapshot;
 import io.weir.wire.SnapshotJson;
 import java.io.IOException;
@@ -86,7 +87,7 @@ final class FolderLedger implements ExportLedger {
     } catch (IOException e) {
       String message =
           "Cannot read %s, so exporter %s leaves out what the agents there have counted so far: %s"
-              .formatted(NixlFiles.show(file), exporter, NixlFiles.reason(e));
+              .formatted(NixlFiles.show(file), exporter, Problems.reason(e));
       collector.problems().warn(message);
       return unknown;
     }
@@ -114,7 +115,7 @@ final class FolderLedger implements ExportLedger {
     } catch (IOException e) {
       String message =
           "Cannot write %s: %s. Exporter %s therefore leaves out what agents counted before each"
-                  .formatted(NixlFiles.show(file), NixlFiles.reason(e), exporter)
+                  .formatted(NixlFiles.show(file), Problems.reason(e), exporter)
               + " start of the collector. Let the collector write to that folder.";
       collector.problems().warn(file, message);
     }

@@ -4,6 +4,7 @@ import io.weir.collector.kind.CollectorContext;
 import io.weir.collector.kind.CollectorSettings;
 import io.weir.nixl.FileState;
 import io.weir.nixl.NixlFiles;
+import io.weir.spi.Problems;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -110,7 +111,7 @@ final class SpentFiles {
       undeletable.add(file);
       String message =
           "Cannot delete %s, whose agent has ended: %s. Such files pile up, at up to 2 MB each."
-                  .formatted(NixlFiles.show(file), NixlFiles.reason(e))
+                  .formatted(NixlFiles.show(file), Problems.reason(e))
               + " Let the collector write to their folder.";
       context.problems().warn("undeletable tap file", message);
     }

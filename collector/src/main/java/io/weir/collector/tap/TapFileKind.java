@@ -16,6 +16,7 @@ import io.weir.nixl.Listing;
 import io.weir.nixl.NixlFiles;
 import io.weir.spi.Labels;
 import io.weir.spi.Metrics;
+import io.weir.spi.Problems;
 import io.weir.spi.Snapshot;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
@@ -204,7 +205,7 @@ public final class TapFileKind implements FileKind {
     } catch (IOException e) {
       String message =
           "Cannot rename %s: %s. Its agent's series may leap when the collector restarts. Let the"
-                  .formatted(NixlFiles.show(entry.path), NixlFiles.reason(e))
+                  .formatted(NixlFiles.show(entry.path), Problems.reason(e))
               + " collector write to its folder.";
       context.problems().warn("unrenamed tap file", message);
     }

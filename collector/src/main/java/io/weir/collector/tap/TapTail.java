@@ -6,6 +6,7 @@ import io.weir.collector.kind.CollectorContext;
 import io.weir.nixl.NixlFiles;
 import io.weir.spi.Labels;
 import io.weir.spi.ListedTransfer;
+import io.weir.spi.Problems;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -157,7 +158,7 @@ final class TapTail {
     Path kept = Bookmark.fileOf(path);
     String message =
         "Cannot write %s: %s. Exporters may therefore miss transfers around each start of the"
-                .formatted(NixlFiles.show(kept), NixlFiles.reason(cause))
+                .formatted(NixlFiles.show(kept), Problems.reason(cause))
             + " collector. Let the collector write to that folder.";
     context.problems().warn(kept, message);
   }

@@ -10,6 +10,7 @@ import io.weir.spi.EventCursor;
 import io.weir.spi.EventType;
 import io.weir.spi.Exporter;
 import io.weir.spi.ExporterContext;
+import io.weir.spi.Problems;
 import io.weir.spi.Snapshot;
 import io.weir.spi.Text;
 import java.io.IOException;
@@ -216,7 +217,7 @@ final class RingWriter implements Exporter {
         "Cannot write the ring "
             + NixlFiles.show(path())
             + ": "
-            + (Files.exists(folder) ? NixlFiles.reason(cause) : "its folder does not exist")
+            + (Files.exists(folder) ? Problems.reason(cause) : "its folder does not exist")
             + (cause instanceof BadFileException
                 ? ". Rename the agent, or set dir to another folder."
                 : ". Set dir to an existing folder that this process may write, with room for"

@@ -15,6 +15,7 @@ import io.weir.spi.EventType;
 import io.weir.spi.Histogram;
 import io.weir.spi.Labels;
 import io.weir.spi.Metrics;
+import io.weir.spi.Problems;
 import io.weir.spi.SettingException;
 import io.weir.spi.Snapshot;
 import io.weir.spi.Text;
@@ -143,7 +144,7 @@ final class StoreWriter implements Closeable {
               + ": "
               + (e instanceof FileAlreadyExistsException
                   ? "a file is in the way"
-                  : NixlFiles.reason(e))
+                  : Problems.reason(e))
               + ". Set multiproc.dir to a local folder that this process may write.",
           e);
     }
