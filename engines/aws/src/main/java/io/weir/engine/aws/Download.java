@@ -3,7 +3,8 @@ package io.weir.engine.aws;
 import io.weir.core.Transfer;
 import io.weir.spi.Cause;
 import io.weir.spi.Fault;
-import java.util.Locale;
+import java.util.ArrayList;
+import java.util.List;
 import software.amazon.awssdk.http.SdkHttpResponse;
 
 /**
@@ -13,6 +14,7 @@ import software.amazon.awssdk.http.SdkHttpResponse;
  */
 final class Download implements Flow {
   private static final int MD5_BYTES = 16;
+  private static final String CHECKSUM = "x-amz-checksum-";
 
   // A body may outlive its call, and must also keep the execution's cleaner from canceling it.
   private final Execution execution;
@@ -39,12 +41,21 @@ final class Download implements Flow {
     // The SDK asks Amazon to append a checksum, and removes it later.
     boolean appended = response.matchingHeaders("x-amz-transfer-encoding").contains("append-md5");
     length = lengthOf(response) - (appended ? MD5_BYTES : 0);
-    hasChecksum =
-        appended
-            || response.anyMatchingHeader(
-                name -> name.toLowerCase(Locale.ROOT).startsWith("x-amz-checksum-"));
+    hasChecksum = appended || namesChecksum(response);
     whole = length == 0;
     finished = whole;
+  }
+
+  /** This avoids the SDK's anyMatchingHeader, which first copies every header. */
+  private static boolean namesChecksum(SdkHttpResponse response) {
+    List<String> names = new ArrayList<>();
+    response.forEachHeader((name, values) -> names.add(name));
+    for (String name : names) {
+      if (name.regionMatches(/* ignoreCase= */ true, 0, CHECKSUM, 0, CHECKSUM.length())) {
+        return true;
+      }
+    }
+    return false;
   }
 
   private static long lengthOf(SdkHttpResponse response) {
