@@ -337,14 +337,17 @@ class S3TroubleTest {
 
     call.cancel(true);
 
-    await()
-        .atMost(20, SECONDS)
-        .until(
-            () ->
-                readings.listed(ListedTransfer.State.OPEN).stream()
-                    .allMatch(it -> it.waitMicros() == 0));
-    assertThat(readings.failures()).isEmpty();
-    Reference.reachabilityFence(call);
+    try {
+      await()
+          .atMost(20, SECONDS)
+          .until(
+              () ->
+                  readings.listed(ListedTransfer.State.OPEN).stream()
+                      .allMatch(it -> it.waitMicros() == 0));
+      assertThat(readings.failures()).isEmpty();
+    } finally {
+      Reference.reachabilityFence(call);
+    }
   }
 
   @Test
