@@ -67,7 +67,7 @@ public final class Rules {
         Symptom.TCP,
         link -> transports.missedBy(link).isPresent() && fleet.farEnd(link).state() != State.ENDED,
         (other, link) -> Transports.hasBetter(other));
-    blame(Symptom.SLOW, usualTimes::isSlow, usualTimes::isFaster);
+    blame(Symptom.SLOW, link -> usualTimes.isSlow(link) && !isHeldUp(link), usualTimes::isFaster);
     findings.forEach(
         (culprit, it) ->
             all.add(
@@ -146,6 +146,19 @@ public final class Rules {
       }
     }
     add(Blame.of(fleet, signs, isWellBeside));
+  }
+
+  /**
+   * An agent that waits on a sick peer may spin or hold a lock meanwhile, and so be slow with any
+   * other. Only a faster link of its own shows that it is not.
+   */
+  private boolean isHeldUp(ObservedLink link) {
+    return fleet.ofSameAgent(link).anyMatch(this::waitsOnASickPeer)
+        && fleet.ofSameAgent(link).noneMatch(other -> usualTimes.isFaster(other, link));
+  }
+
+  private boolean waitsOnASickPeer(ObservedLink link) {
+    return link.open > 0 && (ailing.contains(link) || fleet.farEnd(link).state() == State.STOPPED);
   }
 
   private boolean hasCulpritAtAnEnd(ObservedLink link) {

@@ -185,7 +185,7 @@ final class Wording {
       case SLOW ->
           new Sentences(
               ailing.either("is slow", "is slow with"),
-              " Transfers of %s%s take %s, where others would take %s.%s"
+              " Transfers of %s%s take %s, where %s would be usual.%s"
                   .formatted(
                       Unit.BYTES.format(ailing.weighted(it -> it.traffic().meanBytes())),
                       ailing.from(),

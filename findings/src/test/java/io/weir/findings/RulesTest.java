@@ -173,6 +173,22 @@ class RulesTest {
     only("stuck prefill-0");
   }
 
+  @ParameterizedTest
+  @CsvSource({"running, 30, stuck", "stopped, 1, stopped"})
+  void agentThatWaitsOnASickPeerIsNoWitnessThatItsOthersAreSlow(
+      String state, int seconds, String finding) {
+    fleet.agent("prefill-0").is(state);
+    fleet.link("decode-2", "prefill-0").hangs(1, seconds);
+    fleet.agent("prefill-x");
+    fleet.link("decode-2", "prefill-x").takes(200, 5);
+    assertThat(names(findings(fleet)))
+        .containsExactly(finding + " prefill-0", "slow_peer prefill-x");
+
+    fleet.link("decode-2", "prefill-1").takes(200, 5);
+    fleet.link("decode-2", "prefill-2").takes(200, 5);
+    only(finding + " prefill-0");
+  }
+
   @Test
   void stoppedAgentIsOnlyThatAndOneSightOfItIsNotEnough() {
     SketchedAgent decode = fleet.agent("decode-2");
@@ -226,7 +242,7 @@ class RulesTest {
     assertThat(only("slow_peer prefill-2").evidence())
         .endsWith(
             "is slow. Transfers of 1.00 MiB from 10 agents take 200 ms,"
-                + " where others would take 7.00 ms.");
+                + " where 7.00 ms would be usual.");
   }
 
   @Test

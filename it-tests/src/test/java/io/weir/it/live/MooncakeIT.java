@@ -170,7 +170,8 @@ class MooncakeIT {
       fleet.tell("blocks decode-0 " + blocks, "pause decode-0");
       eventually().until(() -> !fleet.agent("prefill-0").link(sick).failures().isEmpty());
       // It is stuck or failing, by whether a timeout falls within the watch.
-      assertThat(findings(fleet)).extracting(Finding::culprit).containsExactly(sick);
+      List<Finding> found = findings(fleet);
+      assertThat(found).extracting(Finding::culprit).as("%s", found).containsExactly(sick);
 
       // The link stays idle, so no later transfer overtakes what the last timeout has left.
       var own = fleet.tell("drain", "resume decode-0").agent("prefill-0").link(sick);
