@@ -277,6 +277,20 @@ TEST(onlyListedVariablesAreCopied) {
   EQUAL(file.text(at + 256, 32) + "=" + file.text(at + 288, 224), "UCX_TLS=rc,sm");
 }
 
+TEST(gpuMemoryIsNotedOnce) {
+  Engine engine;
+  TapFile file;
+  uint64_t before = file.word(312);
+  engine.registerMem(listOf<Memory>({10}));
+  EQUAL(TapFile().word(312), before);
+  engine.registerMem(listOf<Memory>({10}, VRAM));
+  engine.registerMem(listOf<Memory>({20}, VRAM));
+  TapFile after;
+  size_t at = after.section("settings").start + 256 * before;
+  EQUAL(after.word(312), before + 1);
+  EQUAL(after.text(at, 32) + "=" + after.text(at + 32, 224), "gpu_memory=registered");
+}
+
 // Returns the status that the file has of a child which leaves in this way, or -1 for none.
 static int64_t markOf(int status, void (*leave)()) {
   for (const std::string &file : files()) unlink(file.c_str());

@@ -80,6 +80,7 @@ static int change_memory(struct call call, memory_method *real, enum operation o
   if (status == SUCCESS) {
     count_memory(call.meter, operation == OP_DEREGISTER,
                  bytes_of_descriptors(call.meter, MEMORY, list));
+    note_memory(call.meter, list);
   }
   return status;
 }

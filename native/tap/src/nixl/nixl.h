@@ -168,6 +168,7 @@ bool read_notification(const struct sender *sender, size_t index, struct text *t
 
 static inline enum part sizes_of(enum list_kind kind) { return (enum part)(1U << kind); }
 
+#define VRAM_TYPE 1U
 #define UNKNOWN_TYPE UINT32_MAX
 
 static inline uint32_t memory_type(const struct nixl *nixl, enum list_kind kind, const void *list) {

@@ -23,6 +23,7 @@ static const char *const TRANSPORT_VARIABLES[] = {
     "UCX_MEMTYPE_CACHE",
     "UCX_PROTO_ENABLE",
     "UCX_CUDA_IPC_ENABLE_MNNVL",
+    "UCX_CUDA_IPC_ENABLE_GET_ZCOPY",
     "FI_PROVIDER",
     "FI_EFA_USE_DEVICE_RDMA",
 };
@@ -48,6 +49,15 @@ void note_settings(struct meter *meter) {
   note_nixl_version(meter);
   for (size_t i = 0; i < sizeof TRANSPORT_VARIABLES / sizeof *TRANSPORT_VARIABLES; i++) {
     note_setting(meter, TRANSPORT_VARIABLES[i], setting(TRANSPORT_VARIABLES[i], NULL));
+  }
+}
+
+/* Shared host memory cannot carry a GPU's, so the findings must know who has that. */
+void note_memory(struct meter *meter, const void *registered) {
+  struct state *state = state_of(meter);
+  if (memory_type(state->nixl, MEMORY, registered) == VRAM_TYPE &&
+      add(&state->gpu_registrations, 1, true) == 0) {
+    note_setting(meter, "gpu_memory", (struct text){"registered", strlen("registered")});
   }
 }
 

@@ -19,6 +19,7 @@ struct backends {
 struct state {
   const struct nixl *nixl;
   struct backends backends;
+  word gpu_registrations;
   word list_bytes;
   word list_slots[SLOTS];
   struct list *lists[SLOTS];
@@ -54,6 +55,7 @@ const char *network_backend(const struct backends *backends);
 /* settings.c */
 
 void note_settings(struct meter *meter);
+void note_memory(struct meter *meter, const void *registered);
 void note_ucx_version(struct meter *meter);
 
 /* lists.c */

@@ -66,7 +66,7 @@ public final class Rules {
     blame(
         Symptom.TCP,
         link -> transports.missedBy(link).isPresent() && fleet.farEnd(link).state() != State.ENDED,
-        (other, link) -> Transports.hasBetter(other));
+        transports::hasBetter);
     blame(Symptom.SLOW, link -> usualTimes.isSlow(link) && !isHeldUp(link), usualTimes::isFaster);
     findings.forEach(
         (culprit, it) ->

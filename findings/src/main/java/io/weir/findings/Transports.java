@@ -1,68 +1,86 @@
 package io.weir.findings;
 
+import static java.util.Comparator.comparing;
+
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** Judges what UCX can use for a link against what it can use for the others. */
 final class Transports {
   private static final Pattern BEFORE_DEVICE = Pattern.compile("(?<![\\w/])\\w++(?=/)");
   private static final Set<String> WITHIN_A_PROCESS =
       Set.of("self", "cuda_copy", "gdr_copy", "rocm_copy", "ze_copy");
-  private static final Set<String> WITHIN_A_HOST =
-      Set.of("sysv", "posix", "cma", "knem", "xpmem", "cuda_ipc", "rocm_ipc", "ze_ipc");
+  private static final Set<String> SHARES_HOST_MEMORY =
+      Set.of("sysv", "posix", "cma", "knem", "xpmem");
+  private static final Set<String> SHARES_GPU_MEMORY = Set.of("cuda_ipc", "rocm_ipc", "ze_ipc");
 
   private final Fleet fleet;
-  private final Optional<String> bestBetweenHosts;
-  private final Optional<String> bestWithinAHost;
+
+  /** What any link has besides TCP, with those that reach other hosts first. */
+  private final List<String> inUse;
 
   Transports(Fleet fleet) {
     this.fleet = fleet;
-    List<String> better =
+    inUse =
         fleet.links().stream()
             .filter(link -> !link.isStorage)
             .map(ObservedLink::transports)
             .distinct()
-            .flatMap(transports -> toAPeer(transports).stream())
-            .filter(name -> !name.equals("tcp"))
+            .flatMap(Transports::names)
+            .filter(name -> !name.equals("tcp") && !WITHIN_A_PROCESS.contains(name))
+            .distinct()
+            .sorted(comparing(Transports::staysWithinAHost))
             .toList();
-    bestBetweenHosts = better.stream().filter(name -> !WITHIN_A_HOST.contains(name)).findFirst();
-    bestWithinAHost = bestBetweenHosts.or(() -> better.stream().findFirst());
   }
 
-  /** Returns what others have and this link could, if it has only TCP. */
+  /** Returns what others have and this link could, if it has only TCP for its memory. */
   Optional<String> missedBy(ObservedLink link) {
     if (link.isStorage || link.isMany() || !hasOnlyTcp(link)) {
       return Optional.empty();
     }
     boolean apart = !fleet.farEnd(link).host().isEmpty() && !fleet.isLocal(link);
-    return apart ? bestBetweenHosts : bestWithinAHost;
+    return betterFor(link).filter(name -> !(apart && staysWithinAHost(name))).findFirst();
   }
 
   /** Returns the links within a host if all of them have only TCP, so that none stands out. */
   List<ObservedLink> allLocalOverTcp() {
-    return fleet.links().stream()
-        .filter(link -> bestWithinAHost.isEmpty() && fleet.isLocal(link) && hasOnlyTcp(link))
-        .toList();
+    List<ObservedLink> local =
+        fleet.links().stream().filter(link -> !link.isStorage && fleet.isLocal(link)).toList();
+    return local.stream().anyMatch(link -> hasBetter(link, link) || missedBy(link).isPresent())
+        ? List.of()
+        : local.stream().filter(this::hasOnlyTcp).toList();
   }
 
-  static boolean hasBetter(ObservedLink link) {
-    return toAPeer(link.transports()).stream().anyMatch(name -> !name.equals("tcp"));
+  /** Returns whether the first link has more than TCP for the memory that the second moves. */
+  boolean hasBetter(ObservedLink other, ObservedLink link) {
+    return names(other.transports()).anyMatch(betterFor(link).toList()::contains);
   }
 
-  private static boolean hasOnlyTcp(ObservedLink link) {
-    return toAPeer(link.transports()).equals(List.of("tcp"));
+  private boolean hasOnlyTcp(ObservedLink link) {
+    return names(link.transports()).anyMatch("tcp"::equals) && !hasBetter(link, link);
   }
 
-  private static List<String> toAPeer(String transports) {
-    return BEFORE_DEVICE
-        .matcher(transports)
-        .results()
-        .map(MatchResult::group)
-        .filter(name -> !WITHIN_A_PROCESS.contains(name))
-        .distinct()
-        .toList();
+  /** UCX lists all that both ends share, whether or not it can carry their kind of memory. */
+  private Stream<String> betterFor(ObservedLink link) {
+    ObservedAgent peer = fleet.farEnd(link).agent();
+    boolean joinsGpus = hasGpuMemory(link.agent()) && (peer == null || hasGpuMemory(peer));
+    Set<String> useless = joinsGpus ? SHARES_HOST_MEMORY : SHARES_GPU_MEMORY;
+    return inUse.stream().filter(name -> !useless.contains(name));
+  }
+
+  private static boolean hasGpuMemory(ObservedAgent agent) {
+    return agent.settings.containsKey("gpu_memory");
+  }
+
+  private static boolean staysWithinAHost(String name) {
+    return SHARES_HOST_MEMORY.contains(name) || SHARES_GPU_MEMORY.contains(name);
+  }
+
+  private static Stream<String> names(String transports) {
+    return BEFORE_DEVICE.matcher(transports).results().map(MatchResult::group);
   }
 }

@@ -283,6 +283,44 @@ class RulesTest {
     assertThat(names(findings(fleet))).hasSize(findings).allMatch("tcp_only prefill-1"::equals);
   }
 
+  @ParameterizedTest
+  @CsvSource({
+    "true,  true,  tcp/lo cma/memory,    cuda_ipc",
+    "true,  true,  tcp/lo,               cuda_ipc",
+    "true,  true,  tcp/lo cuda_ipc/cuda,",
+    "true,  false, tcp/lo cma/memory,",
+    "false, false, tcp/lo cma/memory,",
+    "false, false, tcp/lo cuda_ipc/cuda, cma"
+  })
+  void sharedMemoryCountsOnlyIfItCanCarryTheLinksKind(
+      boolean othersHaveGpus, boolean itHasOne, String its, String missed) {
+    for (int i = 0; i < 10; i++) {
+      var agent = fleet.agent("decode-" + i);
+      agent.hasGpuMemory = othersHaveGpus;
+      agent.links().forEach(link -> link.transports = "tcp/lo cma/memory cuda_ipc/cuda");
+    }
+    fleet.agent("prefill-0").hasGpuMemory = othersHaveGpus;
+    fleet.agent("prefill-1").hasGpuMemory = itHasOne;
+    fleet.to("prefill-1").forEach(link -> link.transports = its);
+
+    if (missed == null) {
+      assertThat(findings(fleet)).isEmpty();
+    } else {
+      assertThat(only("tcp_only prefill-1").evidence()).contains("other links have " + missed);
+    }
+  }
+
+  @Test
+  void linkOfHostMemoryDoesNotClearAnAgentWhoseGpuHasOnlyTcp() {
+    for (String name : List.of("decode-0", "decode-1", "prefill-0", "prefill-1")) {
+      fleet.agent(name).hasGpuMemory = true;
+    }
+    fleet.agent("decode-0").links().forEach(link -> link.transports = "tcp/lo cma/memory");
+    fleet.agent("decode-1").links().forEach(it -> it.transports = "cma/memory cuda_ipc/cuda");
+
+    only("tcp_only decode-0");
+  }
+
   @Test
   void tcpExplainsSlowness() {
     fleet.to("prefill-0").forEach(link -> link.transports = "sysv/memory");

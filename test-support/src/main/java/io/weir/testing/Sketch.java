@@ -68,6 +68,7 @@ public final class Sketch {
     private final Map<String, SketchedLink> links = new LinkedHashMap<>();
     public String host = "node-3";
     public boolean tapped = true;
+    public boolean hasGpuMemory;
 
     /** Its state at first, and after any interval. */
     public String[] states = {"running", "running"};
@@ -103,6 +104,10 @@ public final class Sketch {
         figures.add(Metrics.AGENT_INFO, process, 1);
         figures.add(
             Metrics.AGENT_STATE, Labels.of(Labels.STATE, states[Math.min(1, intervals)]), 1);
+      }
+      if (hasGpuMemory) {
+        Labels setting = Labels.of(Labels.SETTING, "gpu_memory").with(Labels.VALUE, "registered");
+        figures.add(Metrics.AGENT_SETTING_INFO, setting, 1);
       }
       return new Agent(
           labels(),
