@@ -29,8 +29,8 @@ public final class S3Cost {
       off.putObject(
           request -> request.bucket("cost").key("k"), RequestBody.fromBytes(new byte[4096]));
 
-      // The JIT needs some ten thousand calls of each kind.
-      OnAndOff.compare("S3", Duration.ofMinutes(1), telemetry, () -> get(on), () -> get(off));
+      // The JIT finishes a method that runs once in a call only after some 15,000 of them.
+      OnAndOff.compare("S3", Duration.ofMinutes(2), telemetry, () -> get(on), () -> get(off));
     }
   }
 

@@ -3,9 +3,6 @@ package io.weir.engine.aws;
 import io.weir.core.Transfer;
 import io.weir.spi.Cause;
 import io.weir.spi.Fault;
-import java.util.ArrayList;
-import java.util.List;
-import software.amazon.awssdk.http.SdkHttpResponse;
 
 /**
  * The body of a response. It waits only while the application wants bytes that have not come. It
@@ -13,9 +10,6 @@ import software.amazon.awssdk.http.SdkHttpResponse;
  * reader stopped.
  */
 final class Download implements Flow {
-  private static final int MD5_BYTES = 16;
-  private static final String CHECKSUM = "x-amz-checksum-";
-
   // A body may outlive its call, and must also keep the execution's cleaner from canceling it.
   private final Execution execution;
 
@@ -35,35 +29,13 @@ final class Download implements Flow {
   private volatile boolean wasWanted;
   private volatile boolean isWanted;
 
-  Download(Execution execution, Transfer transfer, SdkHttpResponse response) {
+  Download(Execution execution, Transfer transfer, AnswerHeaders headers) {
     this.execution = execution;
     this.transfer = transfer;
-    // The SDK asks Amazon to append a checksum, and removes it later.
-    boolean appended = response.matchingHeaders("x-amz-transfer-encoding").contains("append-md5");
-    length = lengthOf(response) - (appended ? MD5_BYTES : 0);
-    hasChecksum = appended || namesChecksum(response);
+    length = headers.objectLength();
+    hasChecksum = headers.hasChecksum;
     whole = length == 0;
     finished = whole;
-  }
-
-  /** This avoids the SDK's anyMatchingHeader, which first copies every header. */
-  private static boolean namesChecksum(SdkHttpResponse response) {
-    List<String> names = new ArrayList<>();
-    response.forEachHeader((name, values) -> names.add(name));
-    for (String name : names) {
-      if (name.regionMatches(/* ignoreCase= */ true, 0, CHECKSUM, 0, CHECKSUM.length())) {
-        return true;
-      }
-    }
-    return false;
-  }
-
-  private static long lengthOf(SdkHttpResponse response) {
-    try {
-      return Long.parseLong(response.firstMatchingHeader("Content-Length").orElse("-1"));
-    } catch (NumberFormatException e) {
-      return -1;
-    }
   }
 
   /** Returns whether the application stopped reading, or never began, and so wants no more. */

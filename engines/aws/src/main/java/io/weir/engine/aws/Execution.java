@@ -5,7 +5,6 @@ import io.weir.core.Transfer;
 import io.weir.spi.Cause;
 import io.weir.spi.Fault;
 import java.lang.ref.Cleaner;
-import java.lang.ref.WeakReference;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -13,7 +12,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
@@ -36,8 +34,6 @@ final class Execution implements Flow {
   private static final Set<String> DOWNLOADS =
       Set.of("GetObject", "GetObjectAnnotation", "GetObjectTorrent", "PresignedUrlDownload");
   private static final Cleaner CLEANER = Cleaner.create();
-  private static final Executor IN_A_SECOND =
-      CompletableFuture.delayedExecutor(1, TimeUnit.SECONDS, Runnable::run);
 
   final S3Meter owner;
   final String operation;
@@ -91,19 +87,11 @@ final class Execution implements Flow {
     waitsForSource = false;
     sent = 0;
     startNanos = System.nanoTime();
-    lookSoon();
+    Patrol.add(this);
   }
 
-  /**
-   * The SDK tells nobody when an attempt gets its connection, or when its future is canceled. So
-   * one that is late is looked at each second.
-   */
-  private void lookSoon() {
-    var call = new WeakReference<>(this); // The timer must not keep every call for a second.
-    IN_A_SECOND.execute(() -> Optional.ofNullable(call.get()).ifPresent(Execution::look));
-  }
-
-  private synchronized void look() {
+  /** Learns from the SDK's metrics whether an unanswered attempt waits for the pool, or is over. */
+  synchronized void look() {
     if (transfer == null || answered || returned.isDone()) {
       return;
     }
@@ -117,7 +105,7 @@ final class Execution implements Flow {
     } else if (queued) {
       reached(0, /* wantsMore= */ false);
     }
-    lookSoon();
+    Patrol.add(this);
   }
 
   @Override
@@ -174,9 +162,9 @@ final class Execution implements Flow {
     answered = true;
     unanswered.forEach(earlier -> earlier.end(Cause.SUPERSEDED, Fault.NONE));
     unanswered.clear();
-    String requestId = response.firstMatchingHeader("x-amz-request-id").orElse(null);
-    if (fixedId == null && requestId != null) {
-      transfer.id(operation + " " + requestId);
+    var headers = new AnswerHeaders(response);
+    if (fixedId == null && headers.requestId != null) {
+      transfer.id(operation + " " + headers.requestId);
     }
     // The next move is the application's, or that of a copy, which may run for minutes.
     transfer.idle();
@@ -186,7 +174,7 @@ final class Execution implements Flow {
     } else if (!response.isSuccessful()) {
       owner.failures.record(transfer, status);
     } else if (DOWNLOADS.contains(operation)) {
-      download = new Download(this, transfer, response);
+      download = new Download(this, transfer, headers);
     }
   }
 
