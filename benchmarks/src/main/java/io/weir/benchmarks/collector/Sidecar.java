@@ -55,6 +55,13 @@ final class Sidecar implements AutoCloseable {
     return (System.nanoTime() - start) / 1e6;
   }
 
+  /** Returns the size of the snapshot that weir doctor reads, uncompressed. */
+  long snapshotBytes() throws IOException {
+    try (InputStream body = url.resolve("/snapshot").toURL().openStream()) {
+      return body.transferTo(OutputStream.nullOutputStream());
+    }
+  }
+
   long cpuNanos() {
     return child.process().info().totalCpuDuration().orElseThrow().toNanos();
   }

@@ -86,5 +86,6 @@ public final class Tapped {
         cpuMillis,
         100.0 * (sidecar.cpuNanos() - cpu) / SECONDS.toNanos(IDLE_SECONDS),
         sidecar.peakMegabytes());
+    System.out.printf("/snapshot is %.1f MB%n", sidecar.snapshotBytes() / 1e6);
   }
 }

@@ -2,7 +2,6 @@ package io.weir.benchmarks.recording;
 
 import com.sun.management.ThreadMXBean;
 import io.weir.core.EventSink;
-import io.weir.core.Recorder;
 import io.weir.core.Telemetry;
 import io.weir.spi.EventCursor;
 import io.weir.spi.Exporter;
@@ -10,46 +9,24 @@ import io.weir.spi.Metrics;
 import io.weir.spi.Snapshot;
 import java.lang.management.ManagementFactory;
 import java.time.Duration;
-import java.util.List;
 import java.util.Locale;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Function;
 import java.util.stream.Stream;
 
-/** What JMH cannot show: memory, idle CPU, and the raw stream at a steady rate. */
+/** What JMH cannot show: idle CPU, and the raw stream at a steady rate. */
 final class Steady {
   private static final ThreadMXBean THREADS = (ThreadMXBean) ManagementFactory.getThreadMXBean();
   private static final int SECONDS = 10;
   private static final int PER_SECOND = 1_000_000;
-  private static final int COPIES = 8;
 
   private Steady() {}
 
   public static void main(String[] arguments) throws InterruptedException {
-    memory();
     steady("Recorder", Telemetry::recorder);
     steady("Telemetry", telemetry -> telemetry);
     idle();
-  }
-
-  private static void memory() {
-    WeirSubject.agent().start().close(); // Classes and their constants are not an agent's memory.
-    long start = usedHeap();
-    List<Telemetry> agents = Stream.generate(WeirSubject.agent()::start).limit(COPIES).toList();
-    long withAgents = usedHeap();
-    List<Recorder> recorders = agents.stream().map(Telemetry::recorder).toList();
-    long withRecorders = usedHeap();
-    recorders.forEach(Recorder::close);
-    agents.forEach(Telemetry::close);
-    print(
-        "Heap: %.0f KiB for an agent, %.0f KiB for a recorder",
-        (withAgents - start) / (COPIES * 0x1p10), (withRecorders - withAgents) / (COPIES * 0x1p10));
-  }
-
-  private static long usedHeap() {
-    System.gc();
-    return ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed();
   }
 
   private static void steady(String name, Function<Telemetry, EventSink> choose) {
@@ -123,7 +100,7 @@ final class Steady {
     System.out.println(String.format(Locale.ROOT, format, values));
   }
 
-  private static final class RawReader implements Exporter {
+  static final class RawReader implements Exporter {
     // Read after a flush, which orders it.
     long records;
 

@@ -65,7 +65,7 @@ final class WeirSubject implements Subject {
   }
 
   /** Takes every transfer. It cannot keep up, so producers also pay for counting what it misses. */
-  private static final class TransferSink implements Exporter {
+  static final class TransferSink implements Exporter {
     @Override
     public Duration interval(Duration configured) {
       return ON_DEMAND;

@@ -6,6 +6,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.network.client.TransportClient;
@@ -14,8 +15,8 @@ import org.apache.spark.network.shuffle.BlockStoreClient;
 
 /** Runs one shuffle again and again in the same executors, with and without the plugin's hook. */
 final class Cost {
-  private static final int WARM_UP = 4;
-  private static final int PAIRS = 12;
+  private static final int WARM_UP = 40;
+  private static final int PAIRS = 300;
 
   // In an executor: the hook, while it is taken out.
   private static final List<Object> REMOVED = new ArrayList<>();
@@ -40,15 +41,24 @@ final class Cost {
     }
     String[] names = {"wall", "executors' CPU", "fetching threads' CPU"};
     for (int i = 0; i < names.length; i++) {
-      System.out.printf(
-          "cost: %s: off %s, on %s%n", names[i], quartiles(millis[i][0]), quartiles(millis[i][1]));
+      System.out.printf("cost: %s: %s%n", names[i], compare(millis[i][0], millis[i][1]));
     }
   }
 
-  private static String quartiles(double[] values) {
-    Arrays.sort(values);
-    return "%.1f ms (%.1f to %.1f)"
-        .formatted(values[PAIRS / 2], values[PAIRS / 4], values[3 * PAIRS / 4]);
+  /** Shuffles differ by far more than the plugin costs, so each is compared with its neighbour. */
+  private static String compare(double[] off, double[] on) {
+    double[] added = IntStream.range(0, PAIRS).mapToDouble(i -> on[i] - off[i]).toArray();
+    double usual = Arrays.stream(off).average().orElseThrow();
+    double mean = Arrays.stream(added).average().orElseThrow();
+    double squares = Arrays.stream(added).map(it -> (it - mean) * (it - mean)).sum();
+    double margin = 1.96 * Math.sqrt(squares / (PAIRS - 1) / PAIRS);
+    return "%.0f ms off, %+.1f ms on, or %+.1f%% (%+.1f%% to %+.1f%%)"
+        .formatted(
+            usual,
+            mean,
+            100 * mean / usual,
+            100 * (mean - margin) / usual,
+            100 * (mean + margin) / usual);
   }
 
   /** Turns the hook on or off in every executor, and returns the sums of their two CPU times. */
