@@ -35,13 +35,16 @@ public final class Notes {
                       ? " runs"
                       : " and " + count(untapped.size() - 1L, "other agent") + " run"));
     }
-    List<ObservedLink> overTcp = new Transports(fleet).allLocalOverTcp();
-    if (!overTcp.isEmpty()) {
-      notes.add(
-          ("Every link within a host has only TCP, such as that of %s, where shared memory would be"
-                  + " faster. Check UCX_TLS, and that the agents share /dev/shm and a process namespace.")
-              .formatted(Party.of(overTcp.get(0).agent()).describe()));
-    }
+    var transports = new Transports(fleet);
+    transports
+        .localOverTcpLikeAll()
+        .map(
+            link ->
+                ("Every link within a host has only TCP for %s memory, such as that of %s, where shared memory would be"
+                        + " faster. Check UCX_TLS, and that the agents share /dev/shm and a process namespace.")
+                    .formatted(
+                        transports.joinsGpus(link) ? "GPU" : "host", link.nearEnd().describe()))
+        .ifPresent(notes::add);
     fleet.endpoints().stream()
         .filter(endpoint -> endpoint.problem().isEmpty())
         .flatMap(endpoint -> endpoint.all().stream())

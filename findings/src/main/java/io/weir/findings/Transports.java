@@ -46,13 +46,17 @@ final class Transports {
     return betterFor(link).filter(name -> !(apart && staysWithinAHost(name))).findFirst();
   }
 
-  /** Returns the links within a host if all of them have only TCP, so that none stands out. */
-  List<ObservedLink> allLocalOverTcp() {
-    List<ObservedLink> local =
-        fleet.links().stream().filter(link -> !link.isStorage && fleet.isLocal(link)).toList();
-    return local.stream().anyMatch(link -> hasBetter(link, link) || missedBy(link).isPresent())
-        ? List.of()
-        : local.stream().filter(this::hasOnlyTcp).toList();
+  /** Returns a link within a host that has only TCP and does not stand out, since none has more. */
+  Optional<ObservedLink> localOverTcpLikeAll() {
+    return fleet.links().stream()
+        .filter(link -> fleet.isLocal(link) && hasOnlyTcp(link))
+        .filter(link -> betterFor(link).findAny().isEmpty())
+        .findFirst();
+  }
+
+  boolean joinsGpus(ObservedLink link) {
+    ObservedAgent peer = fleet.farEnd(link).agent();
+    return hasGpuMemory(link.agent()) && peer != null && hasGpuMemory(peer);
   }
 
   /** Returns whether the first link has more than TCP for the memory that the second moves. */
@@ -66,9 +70,10 @@ final class Transports {
 
   /** UCX lists all that both ends share, whether or not it can carry their kind of memory. */
   private Stream<String> betterFor(ObservedLink link) {
-    ObservedAgent peer = fleet.farEnd(link).agent();
-    boolean joinsGpus = hasGpuMemory(link.agent()) && (peer == null || hasGpuMemory(peer));
-    Set<String> useless = joinsGpus ? SHARES_HOST_MEMORY : SHARES_GPU_MEMORY;
+    if (hasGpuMemory(link.agent()) && fleet.farEnd(link).agent() == null) {
+      return inUse.stream(); // The peer may have either kind.
+    }
+    Set<String> useless = joinsGpus(link) ? SHARES_HOST_MEMORY : SHARES_GPU_MEMORY;
     return inUse.stream().filter(name -> !useless.contains(name));
   }
 

@@ -322,6 +322,30 @@ class RulesTest {
   }
 
   @Test
+  void peerOutOfViewIsNotTakenToHaveAGpu() {
+    fleet.agent("decode-0").hasGpuMemory = true;
+    fleet.agent("prefill-0").hasGpuMemory = true;
+    fleet.link("decode-0", "prefill-0").transports = "tcp/lo cma/memory cuda_ipc/cuda";
+    fleet.link("decode-0", "store").transports = "tcp/lo cma/memory";
+
+    assertThat(findings(fleet)).isEmpty();
+  }
+
+  @ParameterizedTest
+  @CsvSource({"tcp/lo", "tcp/lo cma/memory"})
+  void gpusThatAllHaveOnlyTcpAreNotedBesideSharedHostMemory(String transports) {
+    fleet.agent("decode-0").hasGpuMemory = true;
+    fleet.agent("prefill-0").hasGpuMemory = true;
+    fleet.link("decode-0", "prefill-0").transports = transports;
+    fleet.link("decode-1", "prefill-1").transports = "tcp/lo cma/memory";
+
+    assertThat(Notes.blindSpots(Fleet.of("host", fleet.after(0), fleet.after(1))))
+        .singleElement()
+        .asString()
+        .contains("only TCP for GPU memory", "decode-0");
+  }
+
+  @Test
   void tcpExplainsSlowness() {
     fleet.to("prefill-0").forEach(link -> link.transports = "sysv/memory");
     fleet.to("prefill-1").forEach(link -> link.takes(200, 5).transports = "tcp/lo");
