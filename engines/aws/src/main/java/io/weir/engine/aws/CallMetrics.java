@@ -1,5 +1,6 @@
 package io.weir.engine.aws;
 
+import java.util.List;
 import software.amazon.awssdk.core.metrics.CoreMetric;
 import software.amazon.awssdk.http.HttpMetric;
 import software.amazon.awssdk.metrics.MetricCollection;
@@ -22,23 +23,29 @@ final class CallMetrics implements MetricPublisher {
   /**
    * Returns whether a call's last attempt, begun this long ago, was mostly a wait for the pool. One
    * that is still there has no time for that wait yet, and so counts however long ago it was.
+   *
+   * @param ahead how many attempts of the same burst began before it
    */
-  static boolean waitedForPool(MetricCollection call, long nanos) {
+  static boolean waitedForPool(MetricCollection call, long nanos, int ahead) {
     return call.children().stream()
         .flatMap(attempt -> attempt.childrenWithName("HttpClient"))
         .reduce((earlier, later) -> later)
-        .filter(CallMetrics::couldQueue)
+        .filter(http -> couldQueue(http, ahead))
         .map(http -> http.metricValues(HttpMetric.CONCURRENCY_ACQUIRE_DURATION))
         .filter(waits -> waits.stream().allMatch(wait -> wait.toNanos() > nanos / 2))
         .isPresent();
   }
 
-  /** Apache's clients time the queue alone. The others time the connecting too. */
-  private static boolean couldQueue(MetricCollection http) {
+  /**
+   * Apache's clients time the queue alone. The others time the connecting too, so their pool must
+   * have been full. Netty's looks empty to all that were made before its first connection.
+   */
+  private static boolean couldQueue(MetricCollection http, int ahead) {
+    List<Integer> leased = http.metricValues(HttpMetric.LEASED_CONCURRENCY);
     return http.metricValues(HttpMetric.HTTP_CLIENT_NAME).stream()
             .anyMatch(it -> it.startsWith("Apache"))
         || http.metricValues(HttpMetric.MAX_CONCURRENCY).stream()
-            .anyMatch(http.metricValues(HttpMetric.LEASED_CONCURRENCY)::contains);
+            .anyMatch(size -> leased.contains(size) || (leased.contains(0) && ahead >= size));
   }
 
   @Override

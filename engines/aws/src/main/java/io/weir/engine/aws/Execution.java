@@ -50,6 +50,7 @@ final class Execution implements Flow {
   private boolean answered;
   private long sent;
   private long startNanos;
+  private int ahead;
   private boolean queued;
   private boolean waitsForSource;
   private long askedSourceNanos;
@@ -78,6 +79,10 @@ final class Execution implements Flow {
       // A success that is no download had an error in its body.
       transfer.end(download == null ? Cause.BACKEND : Cause.REMOTE_DISCONNECT, Fault.PEER);
     }
+    if (transfer != null) {
+      owner.burst.set(0);
+    }
+    ahead = owner.burst.getAndIncrement();
     transfer =
         next.id(fixedId == null ? operation : fixedId)
             .operation(operation)
@@ -99,7 +104,7 @@ final class Execution implements Flow {
       transfer.idle();
       return;
     }
-    if (metricsShow(call -> CallMetrics.waitedForPool(call, Long.MAX_VALUE))) {
+    if (metricsShow(call -> CallMetrics.waitedForPool(call, Long.MAX_VALUE, ahead))) {
       transfer.busy();
       queued = true;
     } else if (queued) {
@@ -160,6 +165,7 @@ final class Execution implements Flow {
       return;
     }
     answered = true;
+    owner.burst.set(0);
     unanswered.forEach(earlier -> earlier.end(Cause.SUPERSEDED, Fault.NONE));
     unanswered.clear();
     var headers = new AnswerHeaders(response);
@@ -198,11 +204,12 @@ final class Execution implements Flow {
     if (transfer == null) {
       return;
     }
+    owner.burst.set(0);
     unanswered.add(transfer);
     // Apache's client 5 throws a bare cancellation when a time limit ends the wait for its pool.
     boolean late = S3Failures.isTimeout(cause) || cause instanceof CancellationException;
     long nanos = System.nanoTime() - startNanos;
-    if (!answered && late && metricsShow(call -> CallMetrics.waitedForPool(call, nanos))) {
+    if (!answered && late && metricsShow(call -> CallMetrics.waitedForPool(call, nanos, ahead))) {
       unanswered.forEach(each -> each.end(Cause.EXHAUSTED, Fault.SELF));
     } else if (!answered && waitsForSource && S3Failures.isTimeout(cause)) {
       transfer.end(Cause.TIMEOUT, Fault.SELF);

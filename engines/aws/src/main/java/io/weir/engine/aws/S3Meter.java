@@ -13,6 +13,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.IntPredicate;
 import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Publisher;
@@ -51,6 +52,9 @@ public final class S3Meter implements SdkPlugin, ExecutionInterceptor {
   // The SDK refuses a name that it has seen, as it would from an application deployed again.
   private static final ExecutionAttribute<Execution> EXECUTION =
       new ExecutionAttribute<>("io.weir." + UUID.randomUUID());
+
+  /** The attempts that its client has begun since one last ended or was answered. */
+  final AtomicInteger burst = new AtomicInteger();
 
   final S3Failures failures;
   final boolean hearsChecksums;

@@ -22,6 +22,7 @@ import java.util.Map;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
@@ -124,6 +125,37 @@ class S3CallerTest extends StagedStores {
     assertThat(readings.outcomes(Fault.SELF)).containsOnlyKeys("exhausted");
     assertThat(readings.failures()).containsOnlyKeys("exhausted");
     assertThat(headlines()).containsExactly("caller_errors s3");
+  }
+
+  /** The event loop is held, so that every call is made before the pool's first connection. */
+  @Test
+  void burstThatOverfillsANewPoolWaitsForTheCaller() throws Exception {
+    var loop = SdkEventLoopGroup.builder().numberOfThreads(1).build();
+    var netty =
+        NettyNioAsyncHttpClient.builder()
+            .eventLoopGroup(loop)
+            .maxConcurrency(1)
+            .connectionAcquisitionTimeout(Duration.ofMinutes(2));
+    S3AsyncClient s3 =
+        open(
+            Clients.of(S3AsyncClient.builder(), storeThatBeginsOneBody())
+                .httpClientBuilder(netty)
+                .addPlugin(meter)
+                .build());
+    open((AutoCloseable) () -> loop.eventLoopGroup().shutdownGracefully(0, 1, MINUTES).get());
+    var made = new CompletableFuture<Void>();
+    loop.eventLoopGroup().execute(made::join);
+    try {
+      for (int i = 0; i < 4; i++) {
+        held.add(s3.getObject(GET, AsyncResponseTransformer.toPublisher()));
+      }
+      await().atMost(1, MINUTES).until(() -> readings.sum(Metrics.PEER_IN_FLIGHT) == 4);
+    } finally {
+      made.complete(null);
+    }
+
+    await().atMost(1, MINUTES).until(() -> held.stream().anyMatch(it -> ((Future<?>) it).isDone()));
+    await().atMost(1, MINUTES).until(() -> headlinesLater().equals(List.of("stuck s3")));
   }
 
   @ParameterizedTest
