@@ -47,7 +47,7 @@ final class Heap {
         repeat(PEERS, record);
         TimeUnit.SECONDS.sleep(1);
       }
-      print("The findings, after a minute of 1,024 busy links", used() - before);
+      print("The findings, after a minute of 1,024 busy links", (double) (used() - before));
     }
   }
 
