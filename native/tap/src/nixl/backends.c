@@ -8,9 +8,6 @@
 
 #include "state.h"
 
-/* NIXL's memory types, as bits. */
-enum { DRAM = 1, VRAM = 2, BLOCK = 4, OBJECT = 8, FILES = 16, ALL_TYPES = 31 };
-
 /* NIXL's own backends. One for storage refuses a transfer unless a side is of its storage type. */
 static const struct {
   const char *name;

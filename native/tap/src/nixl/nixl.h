@@ -168,7 +168,9 @@ bool read_notification(const struct sender *sender, size_t index, struct text *t
 
 static inline enum part sizes_of(enum list_kind kind) { return (enum part)(1U << kind); }
 
-#define VRAM_TYPE 1U
+/* NIXL's memory types, as bits. */
+enum { DRAM = 1, VRAM = 2, BLOCK = 4, OBJECT = 8, FILES = 16, ALL_TYPES = 31 };
+
 #define UNKNOWN_TYPE UINT32_MAX
 
 static inline uint32_t memory_type(const struct nixl *nixl, enum list_kind kind, const void *list) {

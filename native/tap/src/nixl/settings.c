@@ -55,7 +55,7 @@ void note_settings(struct meter *meter) {
 /* Shared host memory cannot carry a GPU's, so the findings must know who has that. */
 void note_memory(struct meter *meter, const void *registered) {
   struct state *state = state_of(meter);
-  if (memory_type(state->nixl, MEMORY, registered) == VRAM_TYPE &&
+  if (memory_type(state->nixl, MEMORY, registered) == (uint32_t)__builtin_ctz(VRAM) &&
       add(&state->gpu_registrations, 1, true) == 0) {
     note_setting(meter, "gpu_memory", (struct text){"registered", strlen("registered")});
   }
