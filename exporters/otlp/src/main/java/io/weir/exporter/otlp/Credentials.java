@@ -14,7 +14,7 @@ final class Credentials {
   // Hiding a shorter value, such as the 1 of tenant=1, would garble a message and protect nothing.
   private static final int SHORTEST_SECRET = 4;
 
-  private final Headers headers;
+  final Headers headers;
   private final List<String> secrets = new ArrayList<>();
 
   Credentials(Variables variables, Endpoint endpoint) {
@@ -30,10 +30,6 @@ final class Credentials {
         .forEach(pair -> secrets.add(pair.substring(pair.indexOf('=') + 1)));
     secrets.removeIf(secret -> secret.length() < SHORTEST_SECRET);
     secrets.sort(Comparator.comparingInt(String::length).reversed());
-  }
-
-  Headers headers() {
-    return headers;
   }
 
   /** Hides the secrets that a receiver's or a library's text repeats. */

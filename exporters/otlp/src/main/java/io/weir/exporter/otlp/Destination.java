@@ -9,7 +9,6 @@ import io.weir.spi.Metrics;
 import io.weir.spi.Setting;
 import io.weir.spi.Text;
 import java.io.IOException;
-import java.net.URI;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.Map;
@@ -31,9 +30,9 @@ final class Destination implements AutoCloseable {
   private static final long LONGEST_SLEEP = Duration.ofSeconds(5).toNanos();
   private static final int MAX_PROBLEM_LENGTH = 300;
 
+  final Endpoint endpoint;
   private final ExporterContext context;
   private final Variables variables;
-  private final Endpoint endpoint;
   private final Credentials credentials;
   private final Client client;
   private final long timeoutNanos;
@@ -50,7 +49,7 @@ final class Destination implements AutoCloseable {
     this.variables = new Variables(context.settings(), signal, context::warn);
     this.endpoint = Endpoint.from(variables);
     this.credentials = new Credentials(variables, endpoint);
-    this.client = new Client(endpoint, credentials.headers(), variables);
+    this.client = new Client(endpoint, credentials.headers, variables);
     Duration timeout = variables.get(Option.TIMEOUT);
     this.timeoutNanos = Setting.nanos(timeout.isZero() ? FOREVER.getDuration() : timeout);
   }
@@ -59,11 +58,6 @@ final class Destination implements AutoCloseable {
   static long backoff(int failures) {
     long pause = FIRST_BACKOFF << Math.min(failures - 1, MAX_DOUBLINGS);
     return (long) (ThreadLocalRandom.current().nextDouble(0.8, 1.2) * pause);
-  }
-
-  /** Returns the URL without its query, which may hold a key. */
-  URI shown() {
-    return endpoint.shown();
   }
 
   /**
@@ -116,8 +110,7 @@ final class Destination implements AutoCloseable {
     context.skipped(items);
     context.warn(
         "The %s that %s refuses are dropped, and counted in %s."
-            .formatted(
-                endpoint.signal().items(), endpoint, Metrics.EXPORTER_EVENTS_SKIPPED.name()));
+            .formatted(endpoint.signal().items, endpoint, Metrics.EXPORTER_EVENTS_SKIPPED.name()));
   }
 
   /** Warns of a reply's problem, if it has one, in a sentence that begins with {@code verb}. */
@@ -134,11 +127,6 @@ final class Destination implements AutoCloseable {
   @Override
   public void close() {
     client.close();
-  }
-
-  @Override
-  public String toString() {
-    return endpoint.toString();
   }
 
   private static boolean sleptUntil(long time, long deadline) {

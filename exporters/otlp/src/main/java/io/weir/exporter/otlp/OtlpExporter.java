@@ -86,7 +86,7 @@ final class OtlpExporter implements Exporter {
 
   @Override
   public Optional<URI> endpoint() {
-    return Optional.of(destination.shown());
+    return Optional.of(destination.endpoint.shown());
   }
 
   @Override
@@ -96,7 +96,7 @@ final class OtlpExporter implements Exporter {
       context.skipped(givenUp);
       context.warn(
           "The last values of some retired series are lost: %s did not take them for too long."
-              .formatted(destination));
+              .formatted(destination.endpoint));
     }
     Reply worst = send();
     context.connected(worst.isAccepted());
@@ -140,7 +140,7 @@ final class OtlpExporter implements Exporter {
       if (!backlog.isEmpty()) {
         context.warn(
             "Metrics recorded since %s were not delivered to %s."
-                .formatted(deliveredUpTo, destination));
+                .formatted(deliveredUpTo, destination.endpoint));
       }
     }
   }

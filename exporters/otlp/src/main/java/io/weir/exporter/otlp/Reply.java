@@ -156,7 +156,7 @@ record Reply(Outcome outcome, String problem, String remedy, long rejected, Dura
     long rejected = Math.max(0, partial.get(1).number());
     String detail = detail(partial.get(2).bytes().utf8());
     String problem =
-        (rejected > 0 ? "it rejected " + rejected + " " + signal.items() : "it warns") + detail;
+        (rejected > 0 ? "it rejected " + rejected + " " + signal.items : "it warns") + detail;
     return rejected == 0 && detail.isEmpty()
         ? ACCEPTED
         : new Reply(Outcome.ACCEPTED, problem, READ_LOG, rejected, Duration.ZERO);

@@ -8,17 +8,12 @@ enum Signal {
   TRACES("spans", "trace.v1.TraceService"),
   LOGS("log records", "logs.v1.LogsService");
 
-  private final String items;
+  final String items; // What a request holds, in the plural.
   private final String service;
 
   Signal(String items, String service) {
     this.items = items;
     this.service = service;
-  }
-
-  /** Returns what a request holds, in the plural. */
-  String items() {
-    return items;
   }
 
   String httpPath() {

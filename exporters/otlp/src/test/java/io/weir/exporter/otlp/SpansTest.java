@@ -197,7 +197,7 @@ class SpansTest {
   @Test
   void floodDuringAnOutagePushesOutOnlyTheQuickestGoodOnes() throws Exception {
     ListedTransfer slow = transfer().done(30_000_000, END).id("slow").build();
-    List<ListedTransfer> flood = Collections.nCopies(2 * SpanQueue.CAPACITY, GOOD);
+    List<ListedTransfer> flood = Collections.nCopies(2 * SpanSender.CAPACITY, GOOD);
     try (var rig = rig(Protocol.HTTP)) {
       rig.receiver.fail(503, "busy");
       for (List<ListedTransfer> ended :
@@ -210,7 +210,7 @@ class SpansTest {
 
       assertThat(spans.stream().map(SpansTest::id).filter(id -> !id.equals("good")))
           .containsExactlyInAnyOrder("block:7", "slow", "block:7");
-      assertThat(spans.size()).isLessThanOrEqualTo(SpanQueue.CAPACITY + SpanSender.BATCH_LIMIT);
+      assertThat(spans.size()).isLessThanOrEqualTo(SpanSender.CAPACITY + SpanSender.BATCH_LIMIT);
       assertThat(spans.size() + rig.context.skippedEvents()).isEqualTo(2 * flood.size() + 3);
       assertThat(rig.context.warnings()).anyMatch(text -> text.contains("are left out"));
     }
