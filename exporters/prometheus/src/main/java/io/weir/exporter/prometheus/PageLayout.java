@@ -5,7 +5,6 @@ import io.weir.spi.Histogram;
 import io.weir.spi.Metrics;
 import io.weir.spi.Point;
 import io.weir.spi.Setting;
-import io.weir.spi.SettingException;
 import io.weir.spi.Settings;
 import java.util.Optional;
 
@@ -61,10 +60,6 @@ record PageLayout(Buckets buckets, boolean distinctNames) {
     if (text.equalsIgnoreCase("peers")) {
       return Buckets.NATIVE_FOR_PEERS;
     }
-    try {
-      return Setting.bool("switch", false, "").parse(text, "") ? Buckets.BOTH : Buckets.CLASSIC;
-    } catch (SettingException e) {
-      throw new IllegalArgumentException("it is none of them", e);
-    }
+    return Setting.bool("switch", false, "").parser().apply(text) ? Buckets.BOTH : Buckets.CLASSIC;
   }
 }

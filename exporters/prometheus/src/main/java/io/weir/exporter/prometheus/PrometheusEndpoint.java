@@ -14,7 +14,6 @@ import java.net.InetAddress;
 import java.net.NetworkInterface;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Consumer;
 
 /**
  * Where and how the {@code prometheus.*} settings say to serve. Immutable; nothing is bound until
@@ -98,11 +97,8 @@ public final class PrometheusEndpoint {
    * @throws BindException if none of the ports can be had
    */
   public Exporter serve(SnapshotSource source) throws IOException {
-    return serve(source, new Problems(PrometheusEndpoint.class.getPackageName())::warn);
-  }
-
-  Exporter serve(SnapshotSource source, Consumer<String> warn) throws IOException {
-    return SharedServer.join(this, source, warn);
+    var problems = new Problems(PrometheusEndpoint.class.getPackageName());
+    return SharedServer.join(this, source, problems::warn);
   }
 
   private static InetAddress address(Settings settings) {

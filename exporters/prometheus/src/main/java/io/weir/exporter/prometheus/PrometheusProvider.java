@@ -55,7 +55,8 @@ public final class PrometheusProvider implements ExporterProvider.StartsOffline 
   @Override
   public Exporter create(ExporterContext context) throws IOException {
     try {
-      return PrometheusEndpoint.of(context.settings()).serve(context.source(), context::warn);
+      return SharedServer.join(
+          PrometheusEndpoint.of(context.settings()), context.source(), context::warn);
     } catch (BindException e) {
       throw new BindException(
           e.getMessage() + " To serve several processes on one port, use prometheus_mp.");
