@@ -47,10 +47,8 @@ final class Arena {
   }
 
   private Pointer encode(String text) {
-    byte[] bytes = text.getBytes(UTF_8);
-    Pointer string = allocate(bytes.length + 1L);
-    string.write(0, bytes, 0, bytes.length);
-    string.setByte(bytes.length, (byte) 0);
+    Pointer string = allocate(text.getBytes(UTF_8).length + 1L);
+    string.setString(0, text, UTF_8.name());
     return string;
   }
 

@@ -107,20 +107,6 @@ public final class DocaContext {
     }
   }
 
-  private void publish(Member exporter) throws IOException {
-    try {
-      cycle(exporter);
-      trouble = null;
-      pause = FIRST_PAUSE;
-    } catch (IOException e) {
-      if (trouble == null) {
-        restartAt = System.nanoTime() + pause;
-      }
-      trouble = e;
-      throw e;
-    }
-  }
-
   private void cycle(Member exporter) throws IOException {
     boolean due = trouble != null && System.nanoTime() - restartAt >= 0;
     boolean restarts = due || (source.isRunning() && hasTooManyRetired());
@@ -211,7 +197,15 @@ public final class DocaContext {
         }
         latest = snapshot;
         try {
-          publish(this);
+          cycle(this);
+          trouble = null;
+          pause = FIRST_PAUSE;
+        } catch (IOException e) {
+          if (trouble == null) {
+            restartAt = System.nanoTime() + pause;
+          }
+          trouble = e;
+          throw e;
         } finally {
           reportConnection();
         }

@@ -7,7 +7,6 @@ import com.sun.jna.Pointer;
 import io.weir.spi.Descriptor;
 import io.weir.spi.Descriptor.Kind;
 import io.weir.spi.ExporterContext;
-import io.weir.spi.Family;
 import io.weir.spi.Histogram;
 import io.weir.spi.Labels;
 import io.weir.spi.Point;
@@ -56,11 +55,7 @@ final class DocaSource {
   private record Series(Pointer name, long labelSet, @Nullable Pointer values) {}
 
   /** The series of one point. A histogram has one for each bucket, then its sum and its count. */
-  private record Row(@Nullable Histogram shape, List<Series> series) {
-    boolean fits(@Nullable Histogram other) {
-      return shape == null ? other == null : other != null && shape.hasSameBounds(other);
-    }
-  }
+  private record Row(Point first, List<Series> series) {}
 
   /** The call that destroys something that DOCA has created. */
   private record Destruction(String function, long handle) {}
@@ -175,10 +170,10 @@ final class DocaSource {
     int series = 0;
     // The loops are indexed, because an iterator is an allocation.
     for (int f = 0; f < snapshot.families().size(); f++) {
-      Family family = snapshot.families().get(f);
-      for (int p = 0; p < family.points().size(); p++) {
+      List<Point> points = snapshot.families().get(f).points();
+      for (int p = 0; p < points.size(); p++) {
         try {
-          series += write(family.descriptor(), family.points().get(p), host);
+          series += write(points.get(p), host);
         } catch (IOException e) {
           firstFailure = requireNonNullElse(firstFailure, e);
         }
@@ -195,12 +190,12 @@ final class DocaSource {
     }
   }
 
-  private int write(Descriptor family, Point point, ExporterContext host) throws IOException {
-    Histogram histogram = family.kind() == Kind.HISTOGRAM ? point.histogram() : null;
-    Map<Labels, Row> known = rows.computeIfAbsent(family, unused -> new HashMap<>());
+  private int write(Point point, ExporterContext host) throws IOException {
+    Histogram histogram = point.distribution();
+    Map<Labels, Row> known = rows.computeIfAbsent(point.metric(), unused -> new HashMap<>());
     Row row = known.get(point.labels());
-    if (row == null || !row.fits(histogram)) {
-      row = new Row(histogram, encode(family, withoutNul(point.labels(), host), histogram));
+    if (row == null || !row.first.addsTo(point)) {
+      row = new Row(point, encode(point.metric(), withoutNul(point.labels(), host), histogram));
       known.put(point.labels(), row);
       seriesGiven += row.series.size();
     }
@@ -212,7 +207,7 @@ final class DocaSource {
       }
       counter(row.series.get(histogram.buckets()), histogram.sum());
       counter(row.series.get(histogram.buckets() + 1), histogram.count());
-    } else if (family.kind() == Kind.COUNTER) {
+    } else if (point.metric().kind() == Kind.COUNTER) {
       counter(row.series.get(0), point.value());
     } else {
       gauge(row.series.get(0), point.doubleValue());
