@@ -146,7 +146,7 @@ static void supervise(const struct run *run, int64_t delay) {
   if (run->folder >= 0) remove_folder(run);
 }
 
-/* Leaves behind the engine's session, streams and arguments, which may be secrets. */
+/* Leaves the engine's session and streams, and blanks the arguments, which may be secrets. */
 static void detach(const struct run *run) {
   setsid();
   /* A service manager signals all processes at once, and the collector must outlast the engine. */
@@ -154,6 +154,12 @@ static void detach(const struct run *run) {
   (void)signal(SIGINT, SIG_IGN);
   (void)signal(SIGTERM, SIG_IGN);
   for (char **word = run->command; *word != NULL; word++) memset(*word, 0, strlen(*word));
+  for (char **word = run->options; *word != NULL; word++) {
+    char *copy = strdup(*word);
+    if (copy == NULL) _exit(EXIT_FAILURE);
+    memset(*word, 0, strlen(*word));
+    *word = copy;
+  }
   point_at_nothing(STDIN_FILENO);
   point_at_nothing(STDOUT_FILENO);
   close_others(run->folder);

@@ -52,17 +52,17 @@ static void become_step(const struct run *run, char *step) {
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, NULL);
 
-  size_t count = 0;
-  while (run->options[count] != NULL) count++;
+  /* Any user can read a process's arguments, so the options go to RunCommand as variables. */
+  for (size_t i = 0;; i++) {
+    char name[64];
+    (void)snprintf(name, sizeof name, "_WEIR_RUN_OPTION_%zu", i);
+    unsetenv(name);
+    if (run->options[i] == NULL) break;
+    if (setenv(name, run->options[i], true) != 0) return;
+  }
   char path[PATH_MAX];
   (void)snprintf(path, sizeof path, "%s/bin/weir", run->home);
-  char *words[count + 5];
-  words[0] = path;
-  words[1] = "run";
-  memcpy(words + 2, run->options, count * sizeof *words);
-  words[count + 2] = step;
-  words[count + 3] = run->vllm[0] != '\0' ? (char *)run->vllm : NULL;
-  words[count + 4] = NULL;
+  char *words[] = {path, "run", step, run->vllm[0] != '\0' ? (char *)run->vllm : NULL, NULL};
   execv(path, words);
 }
 

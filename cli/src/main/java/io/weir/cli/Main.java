@@ -104,7 +104,7 @@ public final class Main {
         };
     Messages.sendTo(err);
     HeapTrimmer.startIfAsked();
-    System.exit(run(out, err, args));
+    System.exit(run(out, err, RunCommand.withHiddenOptions(args)));
   }
 
   /** A pipe whose reader has seen enough, as {@code head} does, is no error. */

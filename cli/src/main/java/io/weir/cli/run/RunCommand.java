@@ -21,8 +21,10 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.TreeMap;
 import java.util.concurrent.Callable;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -78,6 +80,22 @@ public final class RunCommand implements Callable<Integer> {
 
   @Parameters(hidden = true)
   List<String> stray = new ArrayList<>();
+
+  /**
+   * Returns the arguments with the user's options, which the supervisor keeps out of {@code ps}.
+   */
+  public static String[] withHiddenOptions(String[] args) {
+    List<String> words = new ArrayList<>(List.of(args));
+    if (args.length > 1 && args[1].startsWith("--step=")) {
+      words.addAll(
+          1,
+          Stream.iterate(0, i -> i + 1)
+              .map(i -> System.getenv("_WEIR_RUN_OPTION_" + i))
+              .takeWhile(Objects::nonNull)
+              .toList());
+    }
+    return words.toArray(String[]::new);
+  }
 
   @Override
   public Integer call() throws InterruptedException {

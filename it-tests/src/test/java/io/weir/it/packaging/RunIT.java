@@ -344,7 +344,8 @@ class RunIT {
       for (ProcessHandle ours : List.of(collector, collector.parent().orElseThrow())) {
         String script = "cd /proc/$0; cat maps cmdline; readlink fd/*";
         assertThat(Shell.run(Child.command("sh", "-c", script + "; true", "" + ours.pid())))
-            .contains("pipe:", "--port=0")
+            .contains("pipe:")
+            .containsAnyOf("/weir-run\0", "--step=collect\0")
             .doesNotContain("libBrokenLocale", "KEY", "" + opened);
       }
     }

@@ -22,6 +22,7 @@ import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.UUID;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -71,6 +72,30 @@ class SupervisorIT {
       assertThat(scrape.labelValues("title")).containsExactly("python");
       assertThat(List.of("" + scrape, inspected, stored, weir.err(), "" + otlp.scrape()))
           .allSatisfy(text -> assertThat(text.contains("SECRET")).isFalse());
+    }
+  }
+
+  @Test
+  void secretAmongTheOptionsReachesEachCollectorButIsInNoProcessesArguments() throws Exception {
+    String secret = "secret-" + UUID.randomUUID();
+    String[] options = {"--set", "otlp.headers=x-key=" + secret, "--set=labels=team=" + secret};
+    try (Child weir = Child.start(run("exec $ENGINE 5 await=go", options))) {
+      awaitScrape(weir, 5);
+      collectorOf(folderOf(weir)).orElseThrow().destroyForcibly();
+      weir.awaitOutput("The collector was killed by signal 9.*\nweir: Collecting");
+
+      ProcessHandle collector = collectorOf(folderOf(weir)).orElseThrow();
+      Path engine = Path.of("/proc/" + weir.process().pid());
+      assertThat(List.of(collector, collector.parent().orElseThrow()))
+          .map(ours -> Files.readString(Path.of("/proc/" + ours.pid(), "cmdline")))
+          .allSatisfy(arguments -> assertThat(arguments).contains("weir").doesNotContain(secret));
+      assertThat(engine.resolve("cmdline")).content().doesNotContain(secret);
+      assertThat(engine.resolve("environ")).content().doesNotContain(secret, "WEIR_RUN");
+      go();
+
+      awaitEnd(weir);
+      assertThat(otlp.scrape().labelValues("team")).containsExactly(secret);
+      assertThat(otlp.requests()).allMatch(it -> secret.equals(it.headers().get("x-key")));
     }
   }
 
