@@ -79,7 +79,7 @@ class DispatcherIT {
   @Test
   void leafThatHangsOrLeavesChildrenIsEndedWithThemEvenIfTheyIgnoreSigterm() throws Exception {
     checkout
-        .leaf("hangs", 3, "trap '' TERM; " + HANG)
+        .leaf("hangs", "3", "trap '' TERM; " + HANG)
         .leaf("litters", "trap '' TERM; (sleep 300 & echo $! >$NOTES/orphan)");
 
     try (Child check = checkout.check()) {
@@ -146,6 +146,30 @@ class DispatcherIT {
       assertThat(check.awaitExit()).as("%s", check).isZero();
     }
     assertThat(checkout.note("order")).hasContent("a\na\nc\nc");
+  }
+
+  @Test
+  void leafThatRunsAloneHasNoNeighbour() throws Exception {
+    String twice = "echo $1 >>$NOTES/order; sleep 0.3; echo $1 >>$NOTES/order";
+    checkout.leaf("a", twice).leaf("b", "300 alone", twice).leaf("c", twice);
+
+    try (Child check = checkout.check()) {
+      assertThat(check.awaitExit()).as("%s", check).isZero();
+    }
+    assertThat(checkout.note("order")).hasContent("a\na\nb\nb\nc\nc");
+  }
+
+  @Test
+  void leafOnSpareTimeTakesNoSlotAndIsWaitedFor() throws Exception {
+    checkout
+        .leaf("idle", "300 spare", "nice >$NOTES/niceness; await busy; sleep 1; false")
+        .leaf("busy", "await niceness; touch $NOTES/busy");
+
+    try (Child check = checkout.check(Map.of("LEAF_SLOTS", "1"))) {
+      assertThat(check.awaitExit()).isEqualTo(1);
+      assertThat(check.out()).containsPattern("idle +FAILED .*\nbusy +passed ");
+    }
+    assertThat(checkout.note("niceness")).hasContent("19");
   }
 
   @ParameterizedTest

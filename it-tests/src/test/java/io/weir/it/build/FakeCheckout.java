@@ -45,15 +45,18 @@ final class FakeCheckout {
   }
 
   FakeCheckout leaf(String name, String body) throws IOException {
-    return leaf(name, 300, body);
+    return leaf(name, "300", body);
   }
 
   /**
    * Adds a leaf; the first replaces the real ones. A body may write a note in {@code $NOTES}, and
    * wait for one with {@code await NAME}.
+   *
+   * @param terms the rest of its line in the list: its limit in seconds, and how it shares the
+   *     cores
    */
-  FakeCheckout leaf(String name, int limitSeconds, String body) throws IOException {
-    list.append(name).append(' ').append(limitSeconds).append('\n');
+  FakeCheckout leaf(String name, String terms, String body) throws IOException {
+    list.append(name).append(' ').append(terms).append('\n');
     cases.append(name).append(") ").append(body).append("\n;;\n");
     script(
         "bin/check.d/leaves",
