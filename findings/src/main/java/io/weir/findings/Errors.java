@@ -6,6 +6,7 @@ import io.weir.findings.Failures.Origin;
 import io.weir.spi.Agent.State;
 import io.weir.spi.Cause;
 import io.weir.spi.Figures;
+import io.weir.spi.Labels;
 import io.weir.spi.ListedTransfer;
 import io.weir.spi.Metrics;
 import io.weir.spi.Operation;
@@ -100,11 +101,11 @@ record Errors(Fleet fleet, Thresholds thresholds) {
     long done = link.traffic().done();
     long timedOut = Waits.waitedInVain(link) ? link.givenUp : 0;
     long far = link.failed(Origin.FAR);
-    if ((isPattern(link, far) || Failures.isPattern(far + timedOut, done, 1))
+    if ((isPattern(link, Origin.FAR) || Failures.isPattern(far + timedOut, done, 1))
         && !mayBeStrays(link, far + timedOut)) {
       return Optional.of(Symptom.FAILS);
     }
-    if (isPattern(link, link.failed(Origin.LOAD))) {
+    if (isPattern(link, Origin.LOAD)) {
       return Optional.of(Symptom.THROTTLED);
     }
     // NIXL's own example asks again and again until the metadata that it awaits has been loaded.
@@ -115,7 +116,7 @@ record Errors(Fleet fleet, Thresholds thresholds) {
             ? loads > 0 && (loads < MIN_PATTERN || done + link.open > 0)
             : done > 0;
     long unknown = awaitsMetadata ? 0 : link.failed(Origin.UNKNOWN_PEER);
-    if (isPattern(link, link.failed(Origin.CALLER)) || Failures.isPattern(unknown, done, 1)) {
+    if (isPattern(link, Origin.CALLER) || Failures.isPattern(unknown, done, 1)) {
       return Optional.of(Symptom.REFUSED);
     }
     // A client that hangs up or an absent key is normal, but not for nearly every transfer.
@@ -125,20 +126,32 @@ record Errors(Fleet fleet, Thresholds thresholds) {
         : Optional.empty();
   }
 
+  /**
+   * Returns how many of a link's transfers the peer may have failed. That is all of them on a
+   * broken link, where the engine refuses them for that reason.
+   */
+  static long failedByPeer(ObservedLink link) {
+    long failed = link.traffic().failed() - link.failed(Origin.OWN);
+    long far = isBroken(link, link.now) ? failed : Math.min(failed, link.failed(Origin.FAR));
+    return far + (Waits.waitedInVain(link) ? link.givenUp : 0);
+  }
+
   /** Among thousands of links, three or four stray failures now and then fall close together. */
   private static boolean mayBeStrays(ObservedLink link, long failures) {
-    long ever = link.now.sum(Metrics.PEER_ERRORS);
+    Labels cause = Labels.of(Labels.CAUSE, Failures.of(List.of(link), Origin.FAR).cause());
+    long ever = link.now.sum(Metrics.PEER_FAILURES, cause);
     return failures < MANY
         && link.traffic().done() > SELDOM * failures
         && !Failures.isPattern(Math.max(failures, ever), link.now.sum(Metrics.PEER_REQUESTS), 1);
   }
 
   /** On a link that is seldom used, the list of transfers looks further back than the readings. */
-  private static boolean isPattern(ObservedLink link, long failures) {
+  private static boolean isPattern(ObservedLink link, Origin origin) {
+    long failures = link.failed(origin);
     if (failures == 0) {
       return false;
     }
-    String cause = link.traffic().cause();
+    String cause = Failures.of(List.of(link), origin).cause();
     long lately =
         link.listed(ListedTransfer.State.FAILED)
             .filter(it -> it.cause().map(Cause::label).orElse("").equals(cause))

@@ -2,6 +2,7 @@ package io.weir.findings;
 
 import static java.util.stream.Collectors.groupingBy;
 
+import io.weir.findings.Failures.Origin;
 import io.weir.spi.Figures;
 import io.weir.spi.Link;
 import java.util.List;
@@ -80,9 +81,13 @@ final class UsualTimes {
         .orElse(Double.NaN);
   }
 
+  /**
+   * A link that fails is no measure, since it has the times only of the transfers that survived.
+   */
   private Stream<ObservedLink> comparable(ObservedLink link, Stream<ObservedLink> others) {
     return others
         .filter(other -> isMeasured(other) && !link.isStorage && fleet.canSpeakFor(other, link))
+        .filter(other -> !Failures.isPattern(other.failed(Origin.FAR), other.traffic().done(), 1))
         .limit(MAX_COMPARED);
   }
 

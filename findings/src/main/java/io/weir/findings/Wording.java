@@ -202,12 +202,7 @@ final class Wording {
   }
 
   private Sentences failing() {
-    long failed =
-        ailing.sum(
-            it ->
-                it.traffic().failed()
-                    - it.failed(Origin.OWN)
-                    + (Waits.waitedInVain(it) ? it.givenUp : 0));
+    long failed = ailing.sum(Errors::failedByPeer);
     String cause = Failures.of(links, Origin.FAR).cause();
     if (cause.isEmpty()) {
       cause = ailing.sum(it -> it.givenUp) > 0 ? "timeout" : "remote_disconnect";

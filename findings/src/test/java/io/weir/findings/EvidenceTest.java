@@ -169,6 +169,16 @@ class EvidenceTest {
   }
 
   @Test
+  void peerIsChargedWithNoneOfTheRequestsThatNeverReachedIt() {
+    tapped(A);
+    gains(Metrics.PEER_REQUESTS, TO_B, 90).gains(Metrics.PEER_ERRORS, TO_B, 40);
+    fails(Operation.POLL, "backend", 10);
+    fails(Operation.REQUEST, "invalid_param", 30);
+
+    assertThat(only("failing b").evidence()).contains("10 of 100 transfers from a failed");
+  }
+
+  @Test
   void agentThatForgetsItsPeerWithTransfersOpenCancelsThem() {
     tapped(A);
     gains(Metrics.PEER_OPERATIONS, TO_B.with(Operation.CONNECT.labels()), 100);

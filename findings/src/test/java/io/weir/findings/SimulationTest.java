@@ -86,7 +86,9 @@ class SimulationTest {
     "45997, a transfer that was overtaken just before its peer hung",
     "40222, a hung peer whose users each completed one last transfer",
     "10657, three stray failures close together",
-    "34100, a pause and a large transfer among few"
+    "34100, a pause and a large transfer among few",
+    "69704, one stray failure among the caller's many bad requests",
+    "113982, a fast link to a peer that has died"
   })
   void rareFleetBlamesNoInnocentParty(long seed, String rarity) {
     simulate(seed, (int) (seed % 10));
