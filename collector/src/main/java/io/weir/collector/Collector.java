@@ -205,6 +205,8 @@ public final class Collector implements SnapshotSource, AutoCloseable {
       context.skipped().report(problems(), context.now());
     }
     if (consuming) {
+      // An early snapshot reads no ring, and so has set no ended agent's events aside.
+      context.tapped().forgetEnded();
       tails.look();
     }
     if (closed) {

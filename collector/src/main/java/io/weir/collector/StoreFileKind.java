@@ -1,5 +1,7 @@
 package io.weir.collector;
 
+import static java.util.stream.Collectors.toSet;
+
 import io.weir.collector.kind.CollectorContext;
 import io.weir.collector.kind.CollectorSettings;
 import io.weir.collector.kind.FileKind;
@@ -26,7 +28,7 @@ final class StoreFileKind implements FileKind {
   private Set<Path> unreadable = Set.of();
 
   // These stores stay out after their tap files have gone, or their agents would count twice.
-  private Set<Path> tapped = Set.of();
+  private final Set<Path> tapped = new HashSet<>();
 
   StoreFileKind(CollectorContext context) {
     this.context = context;
@@ -37,20 +39,15 @@ final class StoreFileKind implements FileKind {
   @Override
   public void update(List<Listing> listings) {
     this.listings = listings;
+    tapped.retainAll(listings.stream().flatMap(it -> it.files().stream()).collect(toSet()));
   }
 
   @Override
   public void appendTo(Snapshot.Builder snapshot, Consumer<FileState> states) {
     Problems problems = context.problems();
     Set<Path> nowUnreadable = new HashSet<>();
-    Set<Path> nowTapped = new HashSet<>();
     for (Listing listing : listings) {
-      var stores =
-          new StoreFolder(
-              listing,
-              staleNanos,
-              limit,
-              (file, store) -> !(isTapped(file, store) && nowTapped.add(file)));
+      var stores = new StoreFolder(listing, staleNanos, limit, this::isUntapped);
       for (Store store : stores.served()) {
         snapshot.add(store.agent(listing.labels())).add(store.activity(listing.labels()));
       }
@@ -66,11 +63,13 @@ final class StoreFileKind implements FileKind {
         .filter(file -> !nowUnreadable.contains(file))
         .forEach(context.skipped()::remove);
     unreadable = nowUnreadable;
-    tapped = nowTapped;
   }
 
-  private boolean isTapped(Path file, Store store) {
-    return tapped.contains(file) || context.tapped().has(store.agentName(), store.pid());
+  private boolean isUntapped(Path file, Store store) {
+    if (context.tapped().has(store.agentName(), store.pid())) {
+      tapped.add(file);
+    }
+    return !tapped.contains(file);
   }
 
   @Override

@@ -19,6 +19,7 @@ import static org.assertj.core.api.Assertions.assertThatIOException;
 import static org.awaitility.Awaitility.await;
 
 import io.weir.collector.kind.CollectorContext;
+import io.weir.spi.Direction;
 import io.weir.spi.Labels;
 import io.weir.spi.Metrics;
 import io.weir.spi.Snapshot;
@@ -28,6 +29,7 @@ import io.weir.testing.FilePatch;
 import io.weir.testing.Logs;
 import io.weir.testing.NixlAgent;
 import io.weir.testing.Scrape;
+import io.weir.testing.TapWriter;
 import java.io.IOException;
 import java.net.URI;
 import java.nio.ByteBuffer;
@@ -134,6 +136,21 @@ final class CollectorTest {
     try (var second = new ManualCollector(folder)) {
       assertThat(second.sum(TX_BYTES, "a")).isEqualTo(100);
       assertThat(second.sum(COLLECTOR_RESTARTS, "a")).isZero();
+    }
+  }
+
+  @Test
+  void ringOfAnEndedTappedAgentDoesNotCountAgainAfterAnEarlySnapshot() throws IOException {
+    TapWriter tap = TapWriter.start(folder, "a", 1);
+    tap.done(tap.link(1, "UCX", "p"), Direction.TX, 7, 0, 1);
+    NixlAgent.start(folder.resolve("a"), 16).send(7);
+
+    try (Collector collector = Collector.open(List.of(folder), settings("collect.grace", "0"))) {
+      assertThat(collector.earlySnapshot().sum(TX_BYTES)).isEqualTo(7);
+      collector.consume();
+
+      assertThat(collector.snapshot().sum(TX_BYTES)).isEqualTo(7);
+      assertThat(collector.snapshot().sum(TX_BYTES)).isEqualTo(7);
     }
   }
 

@@ -4,28 +4,18 @@ import static java.util.stream.Collectors.groupingBy;
 
 import io.weir.nixl.NixlFiles;
 import java.util.ArrayList;
-import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 
-/** The agents that the tap counts, so that NIXL's own files for them do not count again. */
+/**
+ * The agents that the tap counts, so that NIXL's own files for them do not count again. One that
+ * has ended stays until a snapshot has set its ring and store aside. Later events under its name
+ * are another agent's.
+ */
 public final class TappedNames {
-  /**
-   * One agent.
-   *
-   * @param finished whether a snapshot has set its ring and store aside since it ended, so that
-   *     later events under its name are another agent's
-   */
-  public record Agent(String name, long pid, boolean finished, long finishedAt) {
-    public Agent(String name, long pid) {
-      this(name, pid, /* finished= */ false, 0);
-    }
-
-    Agent finish(long now) {
-      return finished ? this : new Agent(name, pid, /* finished= */ true, now);
-    }
-  }
+  /** What NIXL's own files for one agent are known by. */
+  public record Agent(String name, long pid) {}
 
   // The ended agents, oldest first. The collector's monitor guards the list.
   private final List<Agent> ended = new ArrayList<>();
@@ -34,8 +24,8 @@ public final class TappedNames {
   private volatile Map<String, List<Agent>> byName = Map.of();
 
   /** Makes the questions below answer for these agents and the ended ones. */
-  public void publish(Collection<Agent> others) {
-    byName = Stream.concat(others.stream(), ended.stream()).collect(groupingBy(Agent::name));
+  public void publish(Stream<Agent> others) {
+    byName = Stream.concat(others, ended.stream()).collect(groupingBy(Agent::name));
   }
 
   /** Remembers as many ended agents as a folder can have rings. */
@@ -46,13 +36,8 @@ public final class TappedNames {
     }
   }
 
-  public void finishEnded(long now) {
-    ended.replaceAll(agent -> agent.finish(now));
-  }
-
-  /** Forgets the agents that finished this long ago, and returns whether there were any. */
-  public boolean expire(long now, long graceNanos) {
-    return ended.removeIf(agent -> agent.finished && now - agent.finishedAt >= graceNanos);
+  public void forgetEnded() {
+    ended.clear();
   }
 
   public boolean has(String name) {
@@ -60,10 +45,6 @@ public final class TappedNames {
   }
 
   public boolean has(String name, long pid) {
-    return byName.getOrDefault(name, List.of()).stream().anyMatch(agent -> agent.pid == pid);
-  }
-
-  public boolean hasUnfinished(String name) {
-    return byName.getOrDefault(name, List.of()).stream().anyMatch(agent -> !agent.finished);
+    return byName.getOrDefault(name, List.of()).contains(new Agent(name, pid));
   }
 }

@@ -132,7 +132,7 @@ final class WatchedRing {
       }
       inode = Objects.requireNonNullElse(file.fileKey(), path);
       // Were a tapped agent's events left in its ring, they would count once its tap file had gone.
-      claim = context.tapped().hasUnfinished(name) ? Claim.LIVE : claim;
+      claim = context.tapped().has(name) ? Claim.LIVE : claim;
       if (consumer == null) {
         peek(now);
       } else {
@@ -311,13 +311,13 @@ final class WatchedRing {
     }
     boolean idle = isSettled(now, terms.idleNanos);
     claim = idle ? Claim.NONE : claim;
-    if (!agedOut && (idle || context.tapped().hasUnfinished(name))) {
+    if (!agedOut && (idle || context.tapped().has(name))) {
       // Its series come back from zero, because an exporter of deltas forgets a series that leaves,
       // and would send the old total a second time.
       consumer = fromZero();
       agedOut = true;
     }
-    if (agedOut || context.tapped().has(name)) {
+    if (agedOut) {
       return Objects.requireNonNullElse(trouble, FileState.IDLE);
     }
     Labels labels = folderLabels.with(Labels.AGENT_NAME, NixlFiles.name(path));

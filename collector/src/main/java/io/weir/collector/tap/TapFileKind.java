@@ -100,7 +100,7 @@ public final class TapFileKind implements FileKind {
     listed.forEach((path, folder) -> files.computeIfAbsent(path, it -> new Entry(it, folder)));
     files.values().stream().filter(entry -> entry.identity == null).forEach(this::identify);
     settle();
-    publishNames();
+    context.tapped().publish(files.values().stream().flatMap(it -> Stream.ofNullable(it.identity)));
   }
 
   /** When room is short, the tap may delete an ended agent's file before it is seen to end. */
@@ -222,21 +222,12 @@ public final class TapFileKind implements FileKind {
     }
   }
 
-  private void publishNames() {
-    context
-        .tapped()
-        .publish(files.values().stream().flatMap(it -> Stream.ofNullable(it.identity)).toList());
-  }
-
   @Override
   public void tick() {
     settle();
     spent.sweep(files.size());
     agents.watchParents();
     agents.trim();
-    if (context.tapped().expire(context.now(), context.nanos(CollectorSettings.GRACE))) {
-      publishNames();
-    }
     if (context.now() - lastReading >= READING_PAUSE) {
       readAll();
     }
@@ -304,8 +295,6 @@ public final class TapFileKind implements FileKind {
   public void appendTo(Snapshot.Builder snapshot, Consumer<FileState> states) {
     readAll();
     agents.appendTo(snapshot);
-    // The next update publishes this, by when those agents' last events have left their rings.
-    context.tapped().finishEnded(lastReading);
     files.values().forEach(entry -> states.accept(entry.state));
     spent.states().forEach(states);
     long unread = files.values().stream().filter(it -> it.state != FileState.EXPORTED).count();

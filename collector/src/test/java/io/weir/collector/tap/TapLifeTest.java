@@ -227,7 +227,7 @@ final class TapLifeTest {
 
       NixlAgent.start(own.resolve(name), 8).send(300);
 
-      assertThat(collector.snapshot().sum(TX_BYTES)).isEqualTo(7);
+      assertThat(collector.snapshot().sum(TX_BYTES)).isEqualTo(307);
       assertThat(collector.after(PAST_GRACE).sum(TX_BYTES)).isEqualTo(307);
       assertThat(logs.warnings()).isEmpty();
     }
