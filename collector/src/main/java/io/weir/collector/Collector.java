@@ -42,13 +42,11 @@ import org.jspecify.annotations.Nullable;
 public final class Collector implements SnapshotSource, AutoCloseable {
   private static final long PAUSE = MILLISECONDS.toNanos(100);
 
-  private final long startEpochNanos = Snapshot.now();
   private final List<WatchedFolder> folders = new ArrayList<>();
   private final List<RepeatingThread> threads;
   private final Map<FileSignature, FileKind> kinds;
   private final TapTails tails;
   private final CollectorContext context;
-  private final Labels labels;
   private final Map<Path, Labels> folderLabels;
 
   // The kinds that are read. Rings join last, since reading consumes them.
@@ -65,8 +63,7 @@ public final class Collector implements SnapshotSource, AutoCloseable {
     // The map keeps tap files first, as they hide NIXL's own.
     kinds = new EnumMap<>(Map.of(TAP, taps, STORE, new StoreFileKind(context), RING, rings));
     tails = taps.tails();
-    labels = CoreSettings.labels(context.settings());
-    folderLabels = Collections.unmodifiableMap(WatchedFolder.label(paths, labels));
+    folderLabels = Collections.unmodifiableMap(WatchedFolder.label(paths, context.labels()));
     folderLabels.forEach((path, own) -> folders.add(new WatchedFolder(path, own, problems())));
     threads =
         List.of(
@@ -125,6 +122,9 @@ public final class Collector implements SnapshotSource, AutoCloseable {
     boolean changed = always;
     for (WatchedFolder folder : folders) {
       changed |= folder.scan(always);
+    }
+    if (changed) {
+      context.skipped().forgetDeleted();
     }
     for (var kind : followed.entrySet()) {
       if (changed) {
@@ -213,8 +213,9 @@ public final class Collector implements SnapshotSource, AutoCloseable {
       tails.close();
     }
     for (FileState state : FileState.values()) {
-      Labels counted = labels.with(Labels.STATE, state.label());
-      snapshot.add(Metrics.COLLECTOR_FILES, counted, startEpochNanos, files[state.ordinal()]);
+      Labels counted = context.labels().with(Labels.STATE, state.label());
+      snapshot.add(
+          Metrics.COLLECTOR_FILES, counted, context.startEpochNanos(), files[state.ordinal()]);
     }
     return snapshot.build().withOnly(CoreSettings.enabledEvents(context.settings()));
   }

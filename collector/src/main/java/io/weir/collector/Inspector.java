@@ -16,7 +16,6 @@ import io.weir.nixl.store.Store;
 import io.weir.nixl.store.StoreSettings;
 import io.weir.spi.Agent;
 import io.weir.spi.Labels;
-import io.weir.spi.Problems;
 import io.weir.spi.Setting;
 import io.weir.spi.Settings;
 import java.io.IOException;
@@ -81,7 +80,7 @@ public final class Inspector {
           () -> visitor.note(leftOut.formatted(NixlFiles.show(it.file))));
     } catch (IOException e) {
       if (it.named) {
-        cannotRead(it.file, e);
+        errors.add(NixlFiles.cannot("read", it.file, e));
       } else {
         visitor.note(NixlFiles.skipped(it.file, e));
       }
@@ -164,12 +163,8 @@ public final class Inspector {
       }
       return kinds.stream().flatMap(List::stream).sorted().toList();
     } catch (IOException e) {
-      cannotRead(folder, e);
+      errors.add(NixlFiles.cannot("read", folder, e));
       return List.of();
     }
-  }
-
-  private void cannotRead(Path path, IOException cause) {
-    errors.add("Cannot read " + NixlFiles.show(path) + ": " + Problems.reason(cause) + ".");
   }
 }

@@ -11,6 +11,7 @@ import io.weir.nixl.store.Store;
 import io.weir.nixl.store.StoreFolder;
 import io.weir.nixl.store.StoreSettings;
 import io.weir.spi.Problems;
+import io.weir.spi.Setting;
 import io.weir.spi.Snapshot;
 import java.nio.file.Path;
 import java.util.HashSet;
@@ -25,14 +26,13 @@ final class StoreFileKind implements FileKind {
   private final int limit;
 
   private List<Listing> listings = List.of();
-  private Set<Path> unreadable = Set.of();
 
   // These stores stay out after their tap files have gone, or their agents would count twice.
   private final Set<Path> tapped = new HashSet<>();
 
   StoreFileKind(CollectorContext context) {
     this.context = context;
-    this.staleNanos = context.nanos(StoreSettings.STALE_TTL);
+    this.staleNanos = Setting.nanos(context.settings().get(StoreSettings.STALE_TTL));
     this.limit = context.settings().get(CollectorSettings.AGENT_LIMIT);
   }
 
@@ -45,7 +45,6 @@ final class StoreFileKind implements FileKind {
   @Override
   public void appendTo(Snapshot.Builder snapshot, Consumer<FileState> states) {
     Problems problems = context.problems();
-    Set<Path> nowUnreadable = new HashSet<>();
     for (Listing listing : listings) {
       var stores = new StoreFolder(listing, staleNanos, limit, this::isUntapped);
       for (Store store : stores.served()) {
@@ -53,16 +52,14 @@ final class StoreFileKind implements FileKind {
       }
       stores.states().forEach(states);
       stores.unreadable().forEach(context.skipped()::add);
-      nowUnreadable.addAll(stores.unreadable().keySet());
+      listing.files().stream()
+          .filter(file -> !stores.unreadable().containsKey(file))
+          .forEach(context.skipped()::remove);
       Object kind = List.of("store limit", listing.folder());
       stores
           .overLimit()
           .ifPresentOrElse(line -> problems.warn(kind, line), () -> problems.resolved(kind));
     }
-    unreadable.stream()
-        .filter(file -> !nowUnreadable.contains(file))
-        .forEach(context.skipped()::remove);
-    unreadable = nowUnreadable;
   }
 
   private boolean isUntapped(Path file, Store store) {

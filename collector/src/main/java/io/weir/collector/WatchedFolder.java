@@ -82,7 +82,7 @@ final class WatchedFolder {
     } catch (NoSuchFileException notYet) {
       close();
     } catch (IOException e) {
-      throw new IOException(cannotCollect(e), e);
+      throw new IOException(NixlFiles.cannot("collect from", path, e), e);
     }
   }
 
@@ -111,7 +111,7 @@ final class WatchedFolder {
       close();
       problems.resolved(path);
     } catch (IOException e) {
-      problems.warn(path, cannotCollect(e));
+      problems.warn(path, NixlFiles.cannot("collect from", path, e));
     }
     settled = false;
     // A folder that is still ours has not lost its files just because it cannot be listed.
@@ -153,10 +153,8 @@ final class WatchedFolder {
     } catch (NoSuchFileException | AccessDeniedException e) {
       throw e;
     } catch (IOException e) {
-      problems.warn(
-          List.of("lock", path),
-          "Cannot lock %s, so make sure that no other collector reads it: %s"
-              .formatted(NixlFiles.show(path), Problems.reason(e)));
+      String remedy = " Make sure that no other collector reads it.";
+      problems.warn(List.of("lock", path), NixlFiles.cannot("lock", path, e) + remedy);
       return;
     }
     if (lock == null) {
@@ -168,14 +166,8 @@ final class WatchedFolder {
 
   /** Releases the lock. */
   void close() {
-    if (lock != null) {
-      lock.close();
-    }
+    NixlFiles.release(lock);
     lock = null;
     inode = null;
-  }
-
-  private String cannotCollect(IOException cause) {
-    return "Cannot collect from " + NixlFiles.show(path) + ": " + Problems.reason(cause) + ".";
   }
 }

@@ -133,6 +133,11 @@ public final class NixlFiles {
     return Text.printable(path.toString());
   }
 
+  /** Returns the sentence that says why something could not be done with a file. */
+  public static String cannot(String verb, Path file, IOException cause) {
+    return "Cannot " + verb + " " + show(file) + ": " + Problems.reason(cause) + ".";
+  }
+
   /** Returns the line that says why a file is left out. */
   public static String skipped(Path file, IOException cause) {
     return "Skipped " + show(file) + ": " + Problems.reason(cause) + ".";

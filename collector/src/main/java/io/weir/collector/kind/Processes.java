@@ -9,7 +9,7 @@ import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
+import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -20,93 +20,55 @@ import java.util.stream.Stream;
 public final class Processes {
   private static final Path PROC = Path.of("/proc");
 
-  /** Linux gives a process's start in hundredths of a second, whatever its own tick is. */
-  private static final long TICK_MICROS = 10_000;
-
   private static final long OWN_NAMESPACE = ownNamespace();
   private static final long CLOCK_OFFSET_MICROS = ownClockOffset();
 
-  /** A process above an agent's. Its start tells it from a later one with the same id. */
-  public record Ancestor(long pid, long startTicks) {
-    public boolean isRunning() {
-      return stat().filter(Stat::isRunning).isPresent();
-    }
-
-    public boolean isStopped() {
-      return stat().filter(Stat::isStopped).isPresent();
-    }
-
-    /** Returns its title or program, and then arguments, which may be secret. */
-    public String commandLine() {
-      return start(pid + "/cmdline", 256);
-    }
-
-    private Optional<Stat> stat() {
-      return Stat.of(pid).filter(it -> it.startTicks() == startTicks);
-    }
-  }
-
-  private record Stat(char state, long parent, long startTicks) {
-    static Optional<Stat> of(long pid) {
-      String line = start(pid + "/stat", 1024);
-      // The state follows the name, which is in parentheses and may hold any character.
-      String[] fields = line.substring(line.lastIndexOf(')') + 1).trim().split(" ", -1);
-      return fields.length < 20
-          ? Optional.empty()
-          : Optional.of(new Stat(fields[0].charAt(0), parseLong(fields[1]), parseLong(fields[19])));
-    }
-
-    boolean isRunning() {
-      return state != 'Z' && state != 'X';
-    }
-
-    /** A process in the state "t" only waits for its tracer, as under strace at each call. */
-    boolean isStopped() {
-      return state == 'T';
-    }
-  }
-
   private Processes() {}
 
+  /** A process in the state "t" only waits for its tracer, as under strace at each call. */
   public static boolean isStopped(long pid) {
-    return Stat.of(pid).filter(Stat::isStopped).isPresent();
+    return state(pid) == 'T';
   }
 
+  /** Unlike the JDK, it takes a process that its parent has yet to reap for ended. */
   public static boolean isRunning(long pid) {
-    return Stat.of(pid).filter(Stat::isRunning).isPresent();
+    return "ZX".indexOf(state(pid)) < 0;
+  }
+
+  private static char state(long pid) {
+    String line = start(pid + "/stat", 1024);
+    // The state follows the name, which is in parentheses and may hold any character.
+    return line.isEmpty() ? 'X' : line.charAt(line.lastIndexOf(')') + 2);
+  }
+
+  /** Returns a process's title or program, and then arguments, which may be secret. */
+  public static String commandLine(long pid) {
+    return start(pid + "/cmdline", 256);
   }
 
   /**
    * Returns the processes of an engine from an agent's parent upwards: those that have the tap
    * loaded and run the parent's program, as a shell or init above them does not.
    *
-   * @param agentMicros the agent's age. A younger process has only taken over the parent's id.
+   * @param agentStart a process that began later has only taken over the parent's id
    */
-  public static List<Ancestor> engineAncestors(long parent, long agentMicros) {
-    List<Ancestor> ancestors = new ArrayList<>();
-    try {
-      for (long pid = parent; pid != 0 && isOfEngine(pid, parent); ) {
-        Stat stat = Stat.of(pid).orElseThrow(IOException::new);
-        long uptimeTicks = parseLong(start("uptime", 64).replace(".", "").split(" ", 2)[0]);
-        // A second allows for the two clocks' rounding and drift.
-        if ((uptimeTicks - stat.startTicks() + 100) * TICK_MICROS < agentMicros) {
-          break;
-        }
-        ancestors.add(new Ancestor(pid, stat.startTicks()));
-        pid = stat.parent();
-      }
-    } catch (IOException | UncheckedIOException | NumberFormatException ignored) {
-      // The next process has gone, or is hidden.
-    }
-    return ancestors;
+  public static List<ProcessHandle> engineAncestors(long parent, Instant agentStart) {
+    // A second allows for the two clocks' rounding and drift.
+    Instant latest = agentStart.plusSeconds(1);
+    return Stream.iterate(
+            ProcessHandle.of(parent), Optional::isPresent, it -> it.flatMap(ProcessHandle::parent))
+        .map(Optional::orElseThrow)
+        .takeWhile(it -> isOfEngine(it.pid(), parent))
+        .takeWhile(it -> it.info().startInstant().filter(latest::isAfter).isPresent())
+        .toList();
   }
 
-  private static boolean isOfEngine(long pid, long parent) throws IOException {
-    if (!Files.isSameFile(PROC.resolve(pid + "/exe"), PROC.resolve(parent + "/exe"))) {
-      return false;
-    }
+  private static boolean isOfEngine(long pid, long parent) {
     try (Stream<String> mappings = Files.lines(PROC.resolve(pid + "/maps"), ISO_8859_1)) {
-      return mappings.anyMatch(line -> line.contains("/libweir_tap"));
+      return Files.isSameFile(PROC.resolve(pid + "/exe"), PROC.resolve(parent + "/exe"))
+          && mappings.anyMatch(line -> line.contains("/libweir_tap"));
+    } catch (IOException | UncheckedIOException goneOrHidden) {
+      return false;
     }
   }
 

@@ -1,10 +1,12 @@
 package io.weir.collector.kind;
 
+import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 import static java.util.concurrent.TimeUnit.MINUTES;
 
 import io.weir.nixl.NixlFiles;
 import io.weir.spi.Problems;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.Set;
@@ -31,9 +33,13 @@ public final class SkippedFiles {
     }
   }
 
-  /** Notes that a file can be read, or has gone. */
+  /** Notes that a file can be read. */
   public void remove(Path file) {
     files.remove(file);
+  }
+
+  public void forgetDeleted() {
+    files.removeIf(file -> Files.notExists(file, NOFOLLOW_LINKS));
   }
 
   /** Names the first file that was added since the last line, and counts the others. */

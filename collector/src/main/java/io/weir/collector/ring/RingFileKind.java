@@ -2,7 +2,6 @@ package io.weir.collector.ring;
 
 import static io.weir.collector.kind.CollectorSettings.AGENT_LIMIT;
 import static io.weir.collector.kind.CollectorSettings.GRACE;
-import static io.weir.collector.kind.CollectorSettings.IDLE_TTL;
 import static java.util.concurrent.TimeUnit.MICROSECONDS;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
@@ -28,6 +27,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 
 /**
  * The rings of NIXL's {@code BUFFER} exporter. NIXL never deletes one, and none says whether its
@@ -58,7 +58,7 @@ public final class RingFileKind implements FileKind {
   private final ByteBuffer buffer = RingReader.newBuffer();
   private final ByteBuffer pollBuffer = RingReader.newBuffer();
   private final CollectorContext context;
-  private final WatchedRing.Terms terms;
+  private final Supplier<Totals> totals;
   private final int limit;
 
   private Claim claimOfNewFile = Claim.NONE;
@@ -69,12 +69,7 @@ public final class RingFileKind implements FileKind {
 
   public RingFileKind(CollectorContext context) {
     this.context = context;
-    this.terms =
-        new WatchedRing.Terms(
-            context,
-            Totals.factory(context.settings()),
-            context.nanos(IDLE_TTL),
-            context.nanos(GRACE));
+    this.totals = Totals.factory(context.settings());
     this.limit = context.settings().get(AGENT_LIMIT);
     this.lastRound = context.now();
   }
@@ -87,7 +82,8 @@ public final class RingFileKind implements FileKind {
       for (Path path : listing.files()) {
         listed.add(path);
         files.computeIfAbsent(
-            path, unused -> new WatchedRing(path, listing.labels(), claimOfNewFile, terms, now));
+            path,
+            unused -> new WatchedRing(path, listing.labels(), claimOfNewFile, context, totals));
       }
     }
     claimOfNewFile = Claim.LIVE;
@@ -140,7 +136,7 @@ public final class RingFileKind implements FileKind {
   private void shareDescriptors(List<Rank> followed, long now) {
     long available = followed.isEmpty() ? 0 : Processes.freeDescriptors() + open.size();
     long room = available - Math.min(available / 2, SPARE_DESCRIPTORS);
-    long linger = room < limit ? SHORT_GRACE : terms.graceNanos();
+    long linger = room < limit ? SHORT_GRACE : context.graceNanos();
     // The oldest go first, so that their descriptors are free before newer rings are opened.
     for (int i = followed.size() - 1; i >= 0; i--) {
       WatchedRing ring = followed.get(i).ring();

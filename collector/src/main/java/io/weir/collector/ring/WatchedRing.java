@@ -75,14 +75,10 @@ final class WatchedRing {
   /** How a ring stood at one moment, for sorting while the draining thread changes it. */
   record Rank(WatchedRing ring, Claim claim, Need need, long idleNanos) {}
 
-  /** What all rings of one collector have in common. */
-  record Terms(
-      CollectorContext context, Supplier<Totals> totals, long idleNanos, long graceNanos) {}
-
   private final Path path;
   private final String name;
   private final Labels folderLabels;
-  private final Terms terms;
+  private final Supplier<Totals> totals;
   private final CollectorContext context;
 
   // What is known of the file and its agent.
@@ -106,15 +102,20 @@ final class WatchedRing {
   // Written by poll; the draining thread reads it without the lock, to pass a ring that is not due.
   private volatile long due;
 
-  WatchedRing(Path path, Labels folderLabels, Claim claim, Terms terms, long now) {
+  WatchedRing(
+      Path path,
+      Labels folderLabels,
+      Claim claim,
+      CollectorContext context,
+      Supplier<Totals> totals) {
     this.path = path;
     this.name = NixlFiles.decodedName(path);
     this.folderLabels = folderLabels;
     this.claim = claim;
-    this.terms = terms;
-    this.context = terms.context;
-    this.troubleSince = now;
-    this.due = now;
+    this.totals = totals;
+    this.context = context;
+    this.troubleSince = context.now();
+    this.due = troubleSince;
   }
 
   /** Checks the file, and drains it if it is followed. The caller holds the collector's monitor. */
@@ -191,7 +192,6 @@ final class WatchedRing {
     if (!deleted) {
       deleted = true;
       lastActive = now;
-      context.skipped().remove(path);
     }
   }
 
@@ -201,7 +201,7 @@ final class WatchedRing {
 
   /** Returns nothing for a file that neither is followed nor can be. */
   synchronized Optional<Rank> rank(long now) {
-    Need need = hasCounts() && !isSettled(now, terms.graceNanos) ? Need.KEEP : Need.NONE;
+    Need need = hasCounts() && !isSettled(now, context.graceNanos()) ? Need.KEEP : Need.NONE;
     need = !isFollowed() && claim != Claim.NONE ? Need.READ : need;
     return isFollowed() || (trouble == null && !deleted)
         ? Optional.of(new Rank(this, claim, need, now - lastActive))
@@ -219,7 +219,7 @@ final class WatchedRing {
   }
 
   private RingConsumer fromZero() {
-    return new RingConsumer(terms.totals.get(), this::warnOfFull);
+    return new RingConsumer(totals.get(), this::warnOfFull);
   }
 
   synchronized boolean isFollowed() {
@@ -228,7 +228,7 @@ final class WatchedRing {
 
   /** Stops following the ring, unless its totals may be yet to be scraped. */
   synchronized void unfollow(long now) {
-    if (isFollowed() && (!hasCounts() || isSettled(now, terms.graceNanos))) {
+    if (isFollowed() && (!hasCounts() || isSettled(now, context.graceNanos()))) {
       close();
       consumer = null;
       claim = Claim.NONE;
@@ -237,7 +237,7 @@ final class WatchedRing {
 
   /** Lets go of a deleted ring and returns true, once its agent has had the grace to show life. */
   synchronized boolean release(long now) {
-    if (deleted && isSettled(now, terms.graceNanos)) {
+    if (deleted && isSettled(now, context.graceNanos())) {
       unfollow(now);
     }
     return deleted && !isFollowed();
@@ -309,7 +309,7 @@ final class WatchedRing {
       FileState sound = claim == Claim.NONE ? FileState.IDLE : FileState.WAITING;
       return Objects.requireNonNullElse(trouble, sound);
     }
-    boolean idle = isSettled(now, terms.idleNanos);
+    boolean idle = isSettled(now, context.idleNanos());
     claim = idle ? Claim.NONE : claim;
     if (!agedOut && (idle || context.tapped().has(name))) {
       // Its series come back from zero, because an exporter of deltas forgets a series that leaves,

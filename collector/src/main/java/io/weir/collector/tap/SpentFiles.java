@@ -1,10 +1,8 @@
 package io.weir.collector.tap;
 
 import io.weir.collector.kind.CollectorContext;
-import io.weir.collector.kind.CollectorSettings;
 import io.weir.nixl.FileState;
 import io.weir.nixl.NixlFiles;
-import io.weir.spi.Problems;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -36,19 +34,17 @@ final class SpentFiles {
   private final Set<Path> overdue = new HashSet<>();
   private final Set<Path> undeletable = new HashSet<>();
   private final CollectorContext context;
-  private final long graceNanos;
   private int mostAtOnce;
   private boolean swept;
 
   SpentFiles(CollectorContext context) {
     this.context = context;
-    this.graceNanos = context.nanos(CollectorSettings.GRACE);
   }
 
   /** Adds a file whose agent had already ended this long before the collector met it. */
   void add(Path file, long endedNanos) {
     kept.put(file, context.now());
-    if (endedNanos >= graceNanos) {
+    if (endedNanos >= context.graceNanos()) {
       overdue.add(file);
     }
   }
@@ -79,7 +75,7 @@ final class SpentFiles {
     swept = true;
     mostAtOnce = Math.max(mostAtOnce, others);
     for (var file : List.copyOf(kept.entrySet())) {
-      if (context.now() - file.getValue() >= graceNanos
+      if (context.now() - file.getValue() >= context.graceNanos()
           || kept.size() > LIMIT
           || isRoomShort(file.getKey(), others)) {
         delete(file.getKey());
@@ -109,11 +105,10 @@ final class SpentFiles {
       Files.deleteIfExists(file);
     } catch (IOException e) {
       undeletable.add(file);
-      String message =
-          "Cannot delete %s, whose agent has ended: %s. Such files pile up, at up to 2 MB each."
-                  .formatted(NixlFiles.show(file), Problems.reason(e))
+      String remedy =
+          " The files of ended agents pile up, at up to 2 MB each."
               + " Let the collector write to their folder.";
-      context.problems().warn("undeletable tap file", message);
+      context.problems().warn("undeletable tap file", NixlFiles.cannot("delete", file, e) + remedy);
     }
   }
 

@@ -9,14 +9,12 @@ import io.weir.collector.kind.CollectorContext;
 import io.weir.collector.kind.CollectorSettings;
 import io.weir.collector.kind.FileKind;
 import io.weir.collector.kind.TappedNames;
-import io.weir.core.CoreSettings;
 import io.weir.nixl.BadFileException;
 import io.weir.nixl.FileState;
 import io.weir.nixl.Listing;
 import io.weir.nixl.NixlFiles;
 import io.weir.spi.Labels;
 import io.weir.spi.Metrics;
-import io.weir.spi.Problems;
 import io.weir.spi.Snapshot;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
@@ -50,7 +48,6 @@ public final class TapFileKind implements FileKind {
     long startEpochNanos;
     boolean seenAlive;
     @Nullable TappedAgent agent;
-    @Nullable TapTail tail;
 
     /**
      * The file stays open while its agent has a place, to be watched, and read if it is deleted.
@@ -68,8 +65,6 @@ public final class TapFileKind implements FileKind {
   private final TappedAgents agents;
   private final SpentFiles spent;
   private final TapTails tails;
-  private final Labels labels;
-  private final long startEpochNanos = Snapshot.now();
   private long lastReading;
 
   public TapFileKind(CollectorContext context) {
@@ -77,7 +72,6 @@ public final class TapFileKind implements FileKind {
     this.agents = new TappedAgents(context);
     this.spent = new SpentFiles(context);
     this.tails = new TapTails(context);
-    this.labels = CoreSettings.labels(context.settings());
     this.lastReading = context.now();
   }
 
@@ -110,8 +104,8 @@ public final class TapFileKind implements FileKind {
         if (entry.agent.isOf(file)) {
           entry.agent.read(file, context.now());
         }
-      } catch (IOException e) {
-        context.skipped().add(entry.path, e);
+      } catch (IOException ignored) {
+        // The last reading stands.
       }
       String message =
           "The tap file %s was deleted before its agent was seen to end, so that agent counts as"
@@ -127,13 +121,10 @@ public final class TapFileKind implements FileKind {
     if (files.remove(entry.path) == null) {
       return;
     }
-    context.skipped().remove(entry.path);
     if (entry.agent != null && entry.identity != null) {
       agents.end(entry.agent);
       context.tapped().addEnded(entry.identity);
-    }
-    if (entry.tail != null) {
-      tails.end(entry.tail);
+      tails.end(entry.path);
     }
     NixlFiles.release(entry.held);
   }
@@ -183,12 +174,9 @@ public final class TapFileKind implements FileKind {
       entry.held = FileChannel.open(entry.path, READ, NOFOLLOW_LINKS);
       entry.agent = agents.add(file, entry.folderLabels);
       entry.state = FileState.EXPORTED;
-      entry
-          .agent
-          .labels()
-          .get(Labels.AGENT_INSTANCE)
-          .ifPresent(it -> rename(entry, file.nameWith(it)));
-      entry.tail = tails.follow(entry.path, entry.agent.labels());
+      Labels labels = entry.agent.labels();
+      labels.get(Labels.AGENT_INSTANCE).ifPresent(it -> rename(entry, file.nameWith(it)));
+      tails.follow(entry.path, labels);
     } catch (IOException e) {
       NixlFiles.release(entry.held);
       skip(entry, e);
@@ -203,11 +191,12 @@ public final class TapFileKind implements FileKind {
       entry.path = renamed;
       files.put(renamed, entry);
     } catch (IOException e) {
-      String message =
-          "Cannot rename %s: %s. Its agent's series may leap when the collector restarts. Let the"
-                  .formatted(NixlFiles.show(entry.path), Problems.reason(e))
-              + " collector write to its folder.";
-      context.problems().warn("unrenamed tap file", message);
+      String remedy =
+          " Its agent's series may leap when the collector restarts. Let the collector write to its"
+              + " folder.";
+      context
+          .problems()
+          .warn("unrenamed tap file", NixlFiles.cannot("rename", entry.path, e) + remedy);
     }
   }
 
@@ -298,7 +287,8 @@ public final class TapFileKind implements FileKind {
     files.values().forEach(entry -> states.accept(entry.state));
     spent.states().forEach(states);
     long unread = files.values().stream().filter(it -> it.state != FileState.EXPORTED).count();
-    snapshot.add(Metrics.COLLECTOR_UNREAD_TAPS, labels, startEpochNanos, unread);
+    snapshot.add(
+        Metrics.COLLECTOR_UNREAD_TAPS, context.labels(), context.startEpochNanos(), unread);
   }
 
   @Override

@@ -19,7 +19,7 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** A view of one transfer's record, in a copy of a part of a tap file. Times are its clocks. */
-final class TapRecord {
+record TapRecord(TapFile file, ByteBuffer bytes, int at, boolean failed) {
   static final int MIN_BYTES = 128;
 
   private static final int TICKET = 0;
@@ -39,26 +39,20 @@ final class TapRecord {
   private static final long FIRST_TICKET = 2;
   private static final ErrorStatus[] STATUSES = ErrorStatus.values();
 
-  private final TapFile file;
-  private final ByteBuffer bytes;
-  private final int at;
-  private final int length;
-  private final boolean failed;
+  private long word(int field) {
+    return FileFields.word(bytes, at + field);
+  }
 
-  TapRecord(TapFile file, ByteBuffer bytes, int at, boolean failed) {
-    this.file = file;
-    this.bytes = bytes;
-    this.at = at;
-    this.length = file.description().open.entryBytes();
-    this.failed = failed;
+  private int length() {
+    return file.description().open.entryBytes();
   }
 
   /** Returns whether it is in use, and is as in an earlier copy but for what a poll changes. */
   boolean isWhole(ByteBuffer earlier) {
-    return FileFields.word(bytes, at + TICKET) > BEING_WRITTEN
+    return word(TICKET) > BEING_WRITTEN
         && isSame(earlier, TICKET, ANSWERED)
         && isSame(earlier, POST_TIME, MOVED)
-        && isSame(earlier, NOTIFICATION, length);
+        && isSame(earlier, NOTIFICATION, length());
   }
 
   private boolean isSame(ByteBuffer earlier, int from, int to) {
@@ -84,16 +78,16 @@ final class TapRecord {
   }
 
   long size() {
-    return FileFields.word(bytes, at + SIZE);
+    return word(SIZE);
   }
 
   long posted() {
-    return FileFields.word(bytes, at + POSTED);
+    return word(POSTED);
   }
 
   /** Returns when the engine last answered for it, which for one that has ended is its end. */
   long answered() {
-    return Math.max(posted(), FileFields.word(bytes, at + ANSWERED));
+    return Math.max(posted(), word(ANSWERED));
   }
 
   /** Returns the time from its post to that answer. */
@@ -103,7 +97,7 @@ final class TapRecord {
 
   /** Returns when its wait began: at its post, or when a part of it was last seen to arrive. */
   long waitingSince() {
-    return Math.min(answered(), Math.max(posted(), FileFields.word(bytes, at + MOVED)));
+    return Math.min(answered(), Math.max(posted(), word(MOVED)));
   }
 
   /** Returns the time from then to the last answer. */
@@ -148,7 +142,7 @@ final class TapRecord {
     if (failed) {
       events.event(status().event().id(), 1);
     } else {
-      events.event(EventType.XFER_POST_TIME.id(), FileFields.word(bytes, at + POST_TIME));
+      events.event(EventType.XFER_POST_TIME.id(), word(POST_TIME));
       events.event(EventType.XFER_TIME.id(), micros());
       events.event(direction().bytes().id(), size());
       events.event(direction().requests().id(), 1);
@@ -179,7 +173,8 @@ final class TapRecord {
   }
 
   private int notificationLength() {
-    return Math.min(Byte.toUnsignedInt(bytes.get(at + NOTIFICATION_LENGTH)), length - NOTIFICATION);
+    return Math.min(
+        Byte.toUnsignedInt(bytes.get(at + NOTIFICATION_LENGTH)), length() - NOTIFICATION);
   }
 
   /** Two records are equal when they are of one transfer, whichever tables hold them. */

@@ -6,7 +6,6 @@ import io.weir.collector.kind.CollectorContext;
 import io.weir.nixl.NixlFiles;
 import io.weir.spi.Labels;
 import io.weir.spi.ListedTransfer;
-import io.weir.spi.Problems;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -28,7 +27,6 @@ final class TapTail {
   private final Path path;
   private final Labels agent;
   private final CollectorContext context;
-  private final long collectorStartEpochNanos;
 
   // By queue: the first record that has not been read, and when that position last moved or was
   // the queue's end. They are empty until the file is first opened.
@@ -48,11 +46,10 @@ final class TapTail {
     final Set<Long> serials = new HashSet<>();
   }
 
-  TapTail(Path path, Labels agent, CollectorContext context, long collectorStartEpochNanos) {
+  TapTail(Path path, Labels agent, CollectorContext context) {
     this.path = path;
     this.agent = agent;
     this.context = context;
-    this.collectorStartEpochNanos = collectorStartEpochNanos;
   }
 
   Path path() {
@@ -70,11 +67,8 @@ final class TapTail {
 
   /** Holds the file, which can then still be read if it is deleted. */
   TapFile open() throws IOException {
-    TapFile open = file;
-    if (open == null) {
-      open = TapFile.open(path);
-      file = open;
-    }
+    TapFile open = file == null ? TapFile.open(path) : file;
+    file = open;
     if (positions.length != open.queueCount()) {
       positions = startingPositions(open);
       movedAt = new long[positions.length];
@@ -91,7 +85,7 @@ final class TapTail {
       warnOfBookmark(e);
       // An earlier collector may have given any of these.
       for (int queue = 0; queue < start.length; queue++) {
-        start[queue] = open.startEpochNanos() < collectorStartEpochNanos ? open.queued(queue) : 0;
+        start[queue] = open.startEpochNanos() < context.startEpochNanos() ? open.queued(queue) : 0;
       }
     }
     return start;
@@ -156,11 +150,10 @@ final class TapTail {
 
   private void warnOfBookmark(IOException cause) {
     Path kept = Bookmark.fileOf(path);
-    String message =
-        "Cannot write %s: %s. Exporters may therefore miss transfers around each start of the"
-                .formatted(NixlFiles.show(kept), Problems.reason(cause))
-            + " collector. Let the collector write to that folder.";
-    context.problems().warn(kept, message);
+    String remedy =
+        " Exporters may therefore miss transfers around each start of the collector. Let the"
+            + " collector write to that folder.";
+    context.problems().warn(kept, NixlFiles.cannot("write", kept, cause) + remedy);
   }
 
   /** Releases the file, which the next look opens again. */

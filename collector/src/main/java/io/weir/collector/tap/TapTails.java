@@ -4,7 +4,6 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import io.weir.collector.kind.CollectorContext;
 import io.weir.spi.Labels;
-import io.weir.spi.Snapshot;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -22,7 +21,6 @@ public final class TapTails {
   private static final long USUAL_PAUSE = MILLISECONDS.toNanos(5);
   private static final long UNREAD_PAUSE = MILLISECONDS.toNanos(100);
 
-  private final long startEpochNanos = Snapshot.now();
   private final List<TapTail> tails = new ArrayList<>();
   private final CollectorContext context;
 
@@ -30,8 +28,8 @@ public final class TapTails {
     this.context = context;
   }
 
-  synchronized TapTail follow(Path file, Labels agent) {
-    var tail = new TapTail(file, agent, context, startEpochNanos);
+  synchronized void follow(Path file, Labels agent) {
+    var tail = new TapTail(file, agent, context);
     tails.add(tail);
     try {
       if (context.feed().isRead()) {
@@ -40,11 +38,10 @@ public final class TapTails {
     } catch (IOException e) {
       tail.release();
     }
-    return tail;
   }
 
-  synchronized void end(TapTail tail) {
-    tail.end();
+  synchronized void end(Path file) {
+    tails.stream().filter(tail -> tail.path().equals(file)).forEach(TapTail::end);
   }
 
   /** With no reader, an ended agent's transfers wait for one for as long as its file stays. */

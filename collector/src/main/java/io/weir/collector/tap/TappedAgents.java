@@ -2,7 +2,6 @@ package io.weir.collector.tap;
 
 import io.weir.collector.kind.CollectorContext;
 import io.weir.collector.kind.CollectorSettings;
-import io.weir.core.CoreSettings;
 import io.weir.nixl.BadFileException;
 import io.weir.spi.Labels;
 import io.weir.spi.PeerLimit;
@@ -34,13 +33,12 @@ final class TappedAgents {
   private final TappedLinks.Terms terms;
   private final Remainder remainder;
   private final int limit;
-  private final long graceNanos;
 
   TappedAgents(CollectorContext context) {
     this.context = context;
-    this.remainder = new Remainder(CoreSettings.labels(context.settings()));
+    this.remainder = new Remainder(context.labels());
     this.limit = (context.settings().get(CollectorSettings.AGENT_LIMIT) + WEIGHT - 1) / WEIGHT;
-    this.graceNanos = context.nanos(CollectorSettings.GRACE);
+    long graceNanos = context.graceNanos();
     var peers = new PeerLimit(context.settings().get(CollectorSettings.PEER_LIMIT), graceNanos);
     this.terms = new TappedLinks.Terms(peers, graceNanos, Snapshot.now() - graceNanos);
   }
@@ -81,7 +79,8 @@ final class TappedAgents {
   /** Keeps to the limits. Half leave at once, because each move starts the remainder anew. */
   void trim() {
     long now = context.now();
-    List<Ended> old = ended.stream().takeWhile(it -> now - it.at() >= graceNanos).toList();
+    List<Ended> old =
+        ended.stream().takeWhile(it -> now - it.at() >= context.graceNanos()).toList();
     old.forEach(it -> it.agent().forgetPresent());
     if (agents.size() > limit && !ended.isEmpty()) {
       fold(Math.min(ended.size(), Math.max(agents.size() - limit, ended.size() / 2)));
@@ -103,7 +102,7 @@ final class TappedAgents {
   void appendTo(Snapshot.Builder snapshot) {
     agents.values().forEach(agent -> snapshot.add(agent.agent(context.now())));
     remainder.agent().ifPresent(snapshot::add);
-    terms.limit().retireIdle(context.now(), context.nanos(CollectorSettings.IDLE_TTL));
+    terms.limit().retireIdle(context.now(), context.idleNanos());
   }
 
   boolean isEmpty() {

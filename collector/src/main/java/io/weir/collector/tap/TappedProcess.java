@@ -3,13 +3,13 @@ package io.weir.collector.tap;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import io.weir.collector.kind.Processes;
-import io.weir.collector.kind.Processes.Ancestor;
 import io.weir.collector.tap.TapLayout.Header;
 import io.weir.nixl.FileFields;
 import io.weir.spi.Agent.State;
 import io.weir.spi.Figures;
 import io.weir.spi.Labels;
 import io.weir.spi.Metrics;
+import java.time.Instant;
 import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -28,7 +28,7 @@ final class TappedProcess {
 
   private final long pid;
   private final boolean visible;
-  private final List<Ancestor> ancestors;
+  private final List<ProcessHandle> ancestors;
   private State state = State.RUNNING;
   private boolean seenAlive;
   private @Nullable End end;
@@ -38,8 +38,8 @@ final class TappedProcess {
   TappedProcess(TapFile file) {
     pid = file.word(Header.PID);
     visible = Processes.isOwnNamespace(file.word(Header.NAMESPACE));
-    long age = file.microsSince(file.word(Header.START_CLOCK));
-    ancestors = visible ? Processes.engineAncestors(file.word(Header.PARENT), age) : List.of();
+    Instant start = Instant.EPOCH.plusNanos(file.startEpochNanos());
+    ancestors = visible ? Processes.engineAncestors(file.word(Header.PARENT), start) : List.of();
   }
 
   /**
@@ -89,7 +89,8 @@ final class TappedProcess {
   /** Notes for how long the parent has outlived an agent that has ended. */
   void watchParent(long now) {
     if (end != null && !ancestors.isEmpty() && !parentGone) {
-      parentGone = !ancestors.get(0).isRunning();
+      ProcessHandle parent = ancestors.get(0);
+      parentGone = !parent.isAlive() || !Processes.isRunning(parent.pid());
       outlivedMicros = parentGone ? outlivedMicros : end.micros(now);
     }
   }
@@ -103,9 +104,10 @@ final class TappedProcess {
         figures.add(Metrics.AGENT_OUTLIVED, outlivedMicros);
       }
     }
-    for (Ancestor it : ancestors) {
-      if (state != State.ENDED && it.isStopped()) {
-        figures.add(Metrics.AGENT_PARENT_STOPPED, labels(it.pid(), it.commandLine()), 1);
+    for (ProcessHandle it : ancestors) {
+      if (state != State.ENDED && Processes.isStopped(it.pid()) && it.isAlive()) {
+        Labels parent = labels(it.pid(), Processes.commandLine(it.pid()));
+        figures.add(Metrics.AGENT_PARENT_STOPPED, parent, 1);
       }
     }
   }

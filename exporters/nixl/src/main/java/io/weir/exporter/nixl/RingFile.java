@@ -89,9 +89,8 @@ final class RingFile implements Closeable {
       file = new RingFile(path, capacity, lock, identity);
       return file.start(resume);
     } catch (IOException e) {
-      try (Closeable held = file == null ? lock : file) {
-        throw e;
-      }
+      NixlFiles.release(file == null ? lock : file);
+      throw e;
     }
   }
 

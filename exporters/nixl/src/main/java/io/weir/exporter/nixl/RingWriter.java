@@ -10,7 +10,6 @@ import io.weir.spi.EventCursor;
 import io.weir.spi.EventType;
 import io.weir.spi.Exporter;
 import io.weir.spi.ExporterContext;
-import io.weir.spi.Problems;
 import io.weir.spi.Snapshot;
 import io.weir.spi.Text;
 import java.io.IOException;
@@ -204,24 +203,18 @@ final class RingWriter implements Exporter {
     }
   }
 
-  private void release() throws IOException {
-    RingFile released = file;
+  private void release() {
+    NixlFiles.release(file);
     file = null;
-    if (released != null) {
-      released.close();
-    }
   }
 
-  private IOException failure(IOException cause) {
-    return new IOException(
-        "Cannot write the ring "
-            + NixlFiles.show(path())
-            + ": "
-            + (Files.exists(folder) ? Problems.reason(cause) : "its folder does not exist")
-            + (cause instanceof BadFileException
-                ? ". Rename the agent, or set dir to another folder."
-                : ". Set dir to an existing folder that this process may write, with room for"
-                    + " buffer.size slots of 16 bytes."),
-        cause);
+  private IOException failure(IOException e) {
+    IOException cause = Files.exists(folder) ? e : new IOException("its folder does not exist");
+    String remedy =
+        cause instanceof BadFileException
+            ? " Rename the agent, or set dir to another folder."
+            : " Set dir to an existing folder that this process may write, with room for"
+                + " buffer.size slots of 16 bytes.";
+    return new IOException(NixlFiles.cannot("write the ring", path(), cause) + remedy, e);
   }
 }

@@ -5,8 +5,10 @@ import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
 import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.WRITE;
+import static java.util.Comparator.reverseOrder;
 
 import io.weir.jna.Flock;
+import io.weir.nixl.BadFileException;
 import io.weir.nixl.FileFields;
 import io.weir.nixl.FileSignature;
 import io.weir.nixl.NixlFiles;
@@ -15,7 +17,6 @@ import io.weir.spi.EventType;
 import io.weir.spi.Histogram;
 import io.weir.spi.Labels;
 import io.weir.spi.Metrics;
-import io.weir.spi.Problems;
 import io.weir.spi.SettingException;
 import io.weir.spi.Snapshot;
 import io.weir.spi.Text;
@@ -90,10 +91,15 @@ final class StoreWriter implements Closeable {
     try {
       List<Path> stores = NixlFiles.list(folder).getOrDefault(FileSignature.STORE, List.of());
       // The newest sorts last.
-      for (int i = stores.size() - 1; i >= 0; i--) {
-        Path store = stores.get(i);
-        if (String.valueOf(store.getFileName()).contains("." + PID + ".") && tryTakeOver(store)) {
-          return Optional.of(store);
+      for (Path store : stores.stream().sorted(reverseOrder()).toList()) {
+        if (String.valueOf(store.getFileName()).contains("." + PID + ".")
+            && NixlFiles.requireRegular(store).size() == image.capacity()) {
+          ByteBuffer left = ByteBuffer.wrap(Files.readAllBytes(store)).order(StoreLayout.ORDER);
+          lock = texts(left).equals(texts(image)) ? Flock.tryLock(store).orElse(null) : null;
+          if (lock != null) {
+            image.putLong(StoreLayout.INSTANCE, left.getLong(StoreLayout.INSTANCE));
+            return Optional.of(store);
+          }
         }
       }
     } catch (IOException ignored) {
@@ -102,22 +108,8 @@ final class StoreWriter implements Closeable {
     return Optional.empty();
   }
 
-  private boolean tryTakeOver(Path store) throws IOException {
-    if (NixlFiles.requireRegular(store).size() != image.capacity()) {
-      return false;
-    }
-    ByteBuffer left = ByteBuffer.wrap(Files.readAllBytes(store)).order(StoreLayout.ORDER);
-    for (StoreLayout.TextField text : StoreLayout.TEXTS) {
-      if (!left.slice(text.offset(), text.bytes())
-          .equals(image.slice(text.offset(), text.bytes()))) {
-        return false;
-      }
-    }
-    lock = Flock.tryLock(store).orElse(null);
-    if (lock != null) {
-      image.putLong(StoreLayout.INSTANCE, left.getLong(StoreLayout.INSTANCE));
-    }
-    return lock != null;
+  private static List<ByteBuffer> texts(ByteBuffer store) {
+    return StoreLayout.TEXTS.stream().map(it -> store.slice(it.offset(), it.bytes())).toList();
   }
 
   Path path() {
@@ -138,24 +130,19 @@ final class StoreWriter implements Closeable {
         publish();
       }
     } catch (IOException e) {
-      throw new IOException(
-          "Cannot write a store in "
-              + NixlFiles.show(folder)
-              + ": "
-              + (e instanceof FileAlreadyExistsException
-                  ? "a file is in the way"
-                  : Problems.reason(e))
-              + ". Set multiproc.dir to a local folder that this process may write.",
-          e);
+      IOException cause =
+          e instanceof FileAlreadyExistsException
+              ? new BadFileException("a file is in the way")
+              : e;
+      String remedy = " Set multiproc.dir to a local folder that this process may write.";
+      throw new IOException(NixlFiles.cannot("write a store in", folder, cause) + remedy, e);
     }
   }
 
   /** Gives up the lock. The file stays, and is served until it is stale. */
   @Override
   public void close() {
-    if (lock != null) {
-      lock.close();
-    }
+    NixlFiles.release(lock);
   }
 
   /** A store gets its name only once it is whole and locked; else a scrape would delete it. */
