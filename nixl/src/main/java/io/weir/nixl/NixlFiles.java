@@ -45,6 +45,10 @@ public final class NixlFiles {
     return kinds;
   }
 
+  public static List<Path> list(Path folder, FileSignature kind) throws IOException {
+    return list(folder).getOrDefault(kind, List.of());
+  }
+
   public static boolean isOver(List<Path> listing) {
     return listing.size() > LIMIT;
   }

@@ -27,23 +27,13 @@ import java.util.UUID;
  *   16   8 each     by queue, the position of the first record that has not been read
  * </pre>
  */
-final class Bookmark {
+record Bookmark(Path file, UUID key, int slot) {
   private static final String FILE_NAME = ".weir.streamed";
   private static final int SLOT_BYTES = 256;
   private static final int POSITIONS = 16;
 
   // The slots past these are never looked at, so a file that is too long costs nothing.
   private static final int MAX_SLOTS = 16_384;
-
-  private final Path file;
-  private final UUID key;
-  private final int slot;
-
-  private Bookmark(Path file, UUID key, int slot) {
-    this.file = file;
-    this.key = key;
-    this.slot = slot;
-  }
 
   static Path fileOf(Path tap) {
     return tap.resolveSibling(FILE_NAME);
@@ -53,8 +43,8 @@ final class Bookmark {
   static Bookmark open(Path tap, long[] positions) throws IOException {
     Path file = fileOf(tap);
     UUID key = keyOf(tap);
-    List<Path> taps = NixlFiles.list(tap.resolveSibling(".")).get(FileSignature.TAP);
-    Set<UUID> inUse = taps == null ? Set.of() : taps.stream().map(Bookmark::keyOf).collect(toSet());
+    List<Path> taps = NixlFiles.list(tap.resolveSibling("."), FileSignature.TAP);
+    Set<UUID> inUse = taps.stream().map(Bookmark::keyOf).collect(toSet());
     ByteBuffer slots;
     try (FileChannel channel = channel(file)) {
       int count = (int) Math.min(channel.size() / SLOT_BYTES, MAX_SLOTS);

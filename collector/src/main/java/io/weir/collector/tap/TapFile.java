@@ -6,6 +6,7 @@ import static java.util.concurrent.TimeUnit.MICROSECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import io.weir.collector.kind.Processes;
+import io.weir.collector.kind.TappedNames;
 import io.weir.collector.tap.TapDescription.Section;
 import io.weir.collector.tap.TapLayout.Header;
 import io.weir.collector.tap.TapLayout.Lane;
@@ -36,6 +37,11 @@ final class TapFile implements Closeable {
   // A collector puts a namesake's number in the file's name, for the next collector to find.
   private static final Pattern NAME =
       Pattern.compile("(.*?)(?:~([1-9]\\d{0,5}))?\\.tap", Pattern.DOTALL);
+
+  /** The parts that the tap can turn off, by their bit. */
+  private static final List<String> PARTS =
+      List.of(
+          "transfer_sizes", "strided_sizes", "registered_sizes", "ids", "notifications", "calls");
 
   private enum Status {
     LOCKED,
@@ -144,6 +150,16 @@ final class TapFile implements Closeable {
 
   boolean hasEnded() {
     return status != Status.LOCKED || word(Header.DESTROYED) != 0;
+  }
+
+  TappedNames.Agent identity() {
+    return new TappedNames.Agent(text(Header.AGENT, Header.HOST), word(Header.PID));
+  }
+
+  /** Returns the parts that the tap has turned off. */
+  List<String> partsOff() {
+    long bits = head.getLong(Header.PARTS_OFF);
+    return PARTS.stream().filter(part -> (bits >>> PARTS.indexOf(part) & 1) != 0).toList();
   }
 
   long startEpochNanos() {

@@ -131,7 +131,7 @@ public final class TapFileKind implements FileKind {
 
   private void identify(Entry entry) {
     try (TapFile file = TapFile.open(entry.path)) {
-      entry.identity = TappedAgent.identity(file);
+      entry.identity = file.identity();
       entry.startEpochNanos = file.startEpochNanos();
       entry.state = FileState.WAITING;
     } catch (IOException e) {
@@ -215,8 +215,7 @@ public final class TapFileKind implements FileKind {
   public void tick() {
     settle();
     spent.sweep(files.size());
-    agents.watchParents();
-    agents.trim();
+    agents.tick();
     if (context.now() - lastReading >= READING_PAUSE) {
       readAll();
     }
@@ -225,13 +224,6 @@ public final class TapFileKind implements FileKind {
   private void readAll() {
     lastReading = context.now();
     List.copyOf(files.values()).forEach(this::read);
-    if (agents.hasTooManyPeers()) {
-      String message =
-          "Tapped agents have more active peers in all than %s, so some count under peer=\"other\"."
-                  .formatted(CollectorSettings.PEER_LIMIT)
-              + " Raise it, and the heap with it.";
-      context.problems().warn("peer limit", message);
-    }
   }
 
   private void read(Entry entry) {
@@ -270,7 +262,7 @@ public final class TapFileKind implements FileKind {
               + " or too many prepared lists. Have it release those that it no longer needs.";
       context.problems().warn("missing transfers", message);
     }
-    List<String> off = TappedAgent.partsOff(file);
+    List<String> off = file.partsOff();
     if (!off.isEmpty()) {
       String message =
           "The tap in %s does not know all of this NIXL, so it leaves out %s. What it can see"

@@ -35,7 +35,7 @@ public final class TapInspector {
       Stream.concat(file.done().stream(), file.failed().stream())
           .sorted(comparingLong(TapRecord::answered))
           .forEachOrdered(ended -> ended.replay(events));
-      inspected.add(TappedAgent.identity(file));
+      inspected.add(file.identity());
       Kind kind = file.hasEnded() ? Kind.ENDED_TAP : Kind.LIVE_TAP;
       return Inspection.of(path, kind, file.version(), agent.agent(0));
     }

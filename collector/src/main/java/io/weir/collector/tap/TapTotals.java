@@ -1,5 +1,7 @@
 package io.weir.collector.tap;
 
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
 import io.weir.collector.tap.TapDescription.Counter;
 import io.weir.collector.tap.TapDescription.Section;
 import io.weir.collector.tap.TapLayout.Header;
@@ -20,7 +22,7 @@ import java.util.function.IntPredicate;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 
-/** A tapped agent's own totals: the sums of its file's lanes, and its rarer counters. */
+/** A tapped agent's own totals: the sums of its file's lanes, its header and its rarer counters. */
 record TapTotals(TapFile file, TapBuckets buckets) implements Figures.EventTotals {
   /** NIXL counts what it drops in events, of which a transfer has this many. */
   private static final int EVENTS_IN_TRANSFER = 4;
@@ -71,11 +73,18 @@ record TapTotals(TapFile file, TapBuckets buckets) implements Figures.EventTotal
   }
 
   Figures.Builder figures() throws IOException {
+    Labels process =
+        TappedProcess.labels(file.word(Header.PID), file.text(Header.TITLE, Header.BOUNDS));
+    long lastCall = NANOSECONDS.toSeconds(file.epochNanos(file.word(Header.LAST_CALL)));
     Figures.Builder figures =
         Figures.builder(file.startEpochNanos())
             .addEvents(this)
             .add(Metrics.XFER_SIZE_HISTOGRAM, Direction.TX.labels(), sizes(Direction.TX))
-            .add(Metrics.XFER_SIZE_HISTOGRAM, Direction.RX.labels(), sizes(Direction.RX));
+            .add(Metrics.XFER_SIZE_HISTOGRAM, Direction.RX.labels(), sizes(Direction.RX))
+            .add(Metrics.AGENT_INFO, process, 1)
+            .add(Metrics.TRANSFERS_UNWATCHED, file.word(Header.UNLISTED))
+            .add(Metrics.COLLECTOR_LAST_ACTIVITY, lastCall)
+            .add(Metrics.PEERS_FOLDED, file.word(Header.FOLDED));
     Section calls = file.description().calls;
     file.entries(calls, calls.count()).forEach(entry -> calls.addCounters(entry, 0, figures));
     lanes().forEach(lane -> file.description().lanes.addCounters(file.head(), lane, figures));

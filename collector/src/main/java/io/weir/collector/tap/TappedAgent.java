@@ -1,15 +1,12 @@
 package io.weir.collector.tap;
 
-import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static java.util.stream.Collectors.counting;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toMap;
 
-import io.weir.collector.kind.TappedNames;
 import io.weir.collector.tap.CallMarks.Call;
 import io.weir.collector.tap.TapLayout.Header;
 import io.weir.nixl.BadFileException;
-import io.weir.nixl.FileFields;
 import io.weir.spi.Agent;
 import io.weir.spi.Agent.State;
 import io.weir.spi.Figures;
@@ -30,15 +27,11 @@ import java.util.Set;
  * outlive the file.
  */
 final class TappedAgent {
-  /** The parts that the tap can turn off, by their bit. */
-  private static final List<String> PARTS =
-      List.of(
-          "transfer_sizes", "strided_sizes", "registered_sizes", "ids", "notifications", "calls");
+  final TappedLinks links;
+  final TappedProcess process;
 
   private final Labels labels;
   private final TapBuckets buckets;
-  private final TappedLinks links;
-  private final TappedProcess process;
   private final CallMarks marks;
   private final long start;
 
@@ -58,15 +51,6 @@ final class TappedAgent {
     this.start = file.startEpochNanos();
   }
 
-  /** Returns what NIXL's own files for this agent are known by. */
-  static TappedNames.Agent identity(TapFile file) {
-    return new TappedNames.Agent(name(file), file.word(Header.PID));
-  }
-
-  private static String name(TapFile file) {
-    return file.text(Header.AGENT, Header.HOST);
-  }
-
   /** Numbers namesakes, as Java agents do: their sum would fall when one of them left. */
   static Labels labels(TapFile file, Labels folder, Set<Labels> inUse) {
     Labels plain = labels(file, folder);
@@ -81,17 +65,11 @@ final class TappedAgent {
 
   /** Returns the labels that a file names; they win over those of its folder. */
   private static Labels labels(TapFile file, Labels folder) {
-    Labels labels = folder.with(Labels.AGENT_NAME, LinkEntry.label(name(file)));
+    Labels labels = folder.with(Labels.AGENT_NAME, LinkEntry.label(file.identity().name()));
     String host = file.text(Header.HOST, Header.RANK);
     String rank = file.text(Header.RANK, Header.RANK_END);
     labels = host.isBlank() ? labels : labels.with(Labels.HOSTNAME, host);
     return rank.isBlank() ? labels : labels.with(Labels.LOCAL_RANK, rank);
-  }
-
-  /** Returns the parts that the tap has turned off. */
-  static List<String> partsOff(TapFile file) {
-    long bits = file.head().getLong(Header.PARTS_OFF);
-    return PARTS.stream().filter(part -> (bits >>> PARTS.indexOf(part) & 1) != 0).toList();
   }
 
   Labels labels() {
@@ -130,8 +108,8 @@ final class TappedAgent {
             .filter(call -> call.key() == 0)
             .collect(toMap(Call::operation, Call::micros, Math::max));
     transfers = new TransferList(clock, labels, entries, links).choose(waiting, done, failed);
-    totals = withHeader(file, own);
-    partsOff = partsOff(file);
+    totals = own.add(Metrics.PEERS_FOLDED, links.folded()).build();
+    partsOff = file.partsOff();
     process.read(file, awaited.size(), now);
   }
 
@@ -145,22 +123,6 @@ final class TappedAgent {
     } catch (IOException ignored) {
       // The next reading reports the cause.
     }
-  }
-
-  /** Looks at the parent of an ended agent between snapshots. */
-  void watchParent(long now) {
-    process.watchParent(now);
-  }
-
-  private Figures withHeader(TapFile file, Figures.Builder own) {
-    Labels info =
-        TappedProcess.labels(file.word(Header.PID), file.text(Header.TITLE, Header.BOUNDS));
-    long lastCall = NANOSECONDS.toSeconds(file.epochNanos(file.word(Header.LAST_CALL)));
-    return own.add(Metrics.AGENT_INFO, info, 1)
-        .add(Metrics.TRANSFERS_UNWATCHED, file.word(Header.UNLISTED))
-        .add(Metrics.COLLECTOR_LAST_ACTIVITY, lastCall)
-        .add(Metrics.PEERS_FOLDED, FileFields.sum(links.folded(), file.word(Header.FOLDED)))
-        .build();
   }
 
   /** Returns the figures that give an agent's state. */
@@ -211,9 +173,5 @@ final class TappedAgent {
     partsOff = List.of();
     inCall = Map.of();
     links.forgetPresent();
-  }
-
-  void close() {
-    links.close();
   }
 }

@@ -67,17 +67,14 @@ final class TappedAgents {
     trim();
   }
 
-  /** Returns whether an active link has had to count under {@code other}. */
-  boolean hasTooManyPeers() {
-    return terms.limit().isOutgrown();
-  }
-
-  void watchParents() {
-    ended.forEach(it -> it.agent().watchParent(context.now()));
+  /** Does what is due for the ended agents between snapshots. */
+  void tick() {
+    ended.forEach(it -> it.agent().process.watchParent(context.now()));
+    trim();
   }
 
   /** Keeps to the limits. Half leave at once, because each move starts the remainder anew. */
-  void trim() {
+  private void trim() {
     long now = context.now();
     List<Ended> old =
         ended.stream().takeWhile(it -> now - it.at() >= context.graceNanos()).toList();
@@ -93,7 +90,7 @@ final class TappedAgents {
     for (int i = 0; i < count; i++) {
       TappedAgent agent = ended.remove().agent();
       agents.remove(agent.labels());
-      agent.close();
+      agent.links.close();
       remainder.add(agent.totals());
     }
   }
@@ -103,6 +100,13 @@ final class TappedAgents {
     agents.values().forEach(agent -> snapshot.add(agent.agent(context.now())));
     remainder.agent().ifPresent(snapshot::add);
     terms.limit().retireIdle(context.now(), context.idleNanos());
+    if (terms.limit().isOutgrown()) {
+      String message =
+          "Tapped agents have more active peers in all than %s, so some count under peer=\"other\"."
+                  .formatted(CollectorSettings.PEER_LIMIT)
+              + " Raise it, and the heap with it.";
+      context.problems().warn("peer limit", message);
+    }
   }
 
   boolean isEmpty() {

@@ -73,8 +73,7 @@ public final class StoreFolder {
 
   /** Reads every store in a folder. A bad one is left out, and listed in {@link #problems}. */
   public static StoreFolder read(Path folder, Duration staleTtl) throws IOException {
-    List<Path> files = NixlFiles.list(folder).getOrDefault(FileSignature.STORE, List.of());
-    var listing = new Listing(folder, Labels.EMPTY, files);
+    var listing = new Listing(folder, Labels.EMPTY, NixlFiles.list(folder, FileSignature.STORE));
     return new StoreFolder(listing, Setting.nanos(staleTtl), LIMIT, (file, store) -> true);
   }
 

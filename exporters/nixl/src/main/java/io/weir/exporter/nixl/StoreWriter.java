@@ -89,7 +89,7 @@ final class StoreWriter implements Closeable {
   /** Locks the store that this agent has left. A second one would show its totals twice. */
   private Optional<Path> takeOver() {
     try {
-      List<Path> stores = NixlFiles.list(folder).getOrDefault(FileSignature.STORE, List.of());
+      List<Path> stores = NixlFiles.list(folder, FileSignature.STORE);
       // The newest sorts last.
       for (Path store : stores.stream().sorted(reverseOrder()).toList()) {
         if (String.valueOf(store.getFileName()).contains("." + PID + ".")
