@@ -82,6 +82,7 @@ public final class Peers {
 
   /** Lets go of the transfers that have expired, retires what is due, and returns the rest. */
   private synchronized List<PeerSeries> live(long now) {
+    transfers.peerless().expire(now);
     byKey.values().forEach(series -> series.open().expire(now));
     named.retireIdle(now, graceNanos);
     others.retireIdle(now, graceNanos);
@@ -92,7 +93,7 @@ public final class Peers {
   public void watch(Problems problems) {
     long now = transfers.now();
     live(now).forEach(series -> series.untimedWait(now));
-    transfers.watch(now, problems);
+    transfers.watch(problems);
     if (hasOutgrownLimit()) {
       problems.warn(
           "There are more peers than peer.limit, so some are counted under peer=\"other\". Raise"
@@ -109,7 +110,6 @@ public final class Peers {
     long now = transfers.now();
     TransferChooser list = transfers.list(agent, now);
     List<Link> links = live(now).stream().map(series -> series.link(agent, list, now)).toList();
-    transfers.peerless().expire(now);
     Survey peerless = transfers.peerless().survey(agent, list, now);
     long wait =
         Math.max(

@@ -1,7 +1,6 @@
 package io.weir.core.internal.plugin;
 
 import io.weir.core.internal.config.CheckedSettings;
-import io.weir.core.internal.config.GivenValue;
 import io.weir.core.internal.host.Deadline;
 import io.weir.core.internal.host.ExporterFactory;
 import io.weir.core.internal.host.ExporterThread;
@@ -65,8 +64,7 @@ public final class NamedExporters implements PluginWatcher.Client {
     }
     search(scope);
     boolean moreToCome = watched && !plugins.names().containsAll(names);
-    settings.checkSpelling(
-        plugins.settingNames(), moreToCome, source -> source != GivenValue.Source.DEFAULT);
+    settings.checkSpelling(plugins.settingNames(), moreToCome, source -> true);
     for (String name : names) {
       Plugin plugin = plugins.named(name).orElse(null);
       if (plugin == null && settings.isStrict() && !watched) {

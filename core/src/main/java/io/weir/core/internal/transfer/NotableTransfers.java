@@ -79,7 +79,7 @@ final class NotableTransfers {
       long seen = version.get();
       if (seen != rankedVersion && (seen & 1) == 0) {
         ListedTransfer.Builder builder = details.describe(agent);
-        if (!details.hasSerial()) {
+        if (details.serial == 0) {
           builder.serial(serials.getAsLong());
         }
         Cause failure = cause;

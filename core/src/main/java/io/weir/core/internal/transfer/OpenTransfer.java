@@ -372,7 +372,13 @@ public abstract class OpenTransfer {
 
   /** Copies what the list shows of it, as it is now. */
   final void copyTo(TransferDetails details) {
-    details.set(home.key(), direction, bytes(), id, traceId, spanId, serial);
+    details.peer = home.key();
+    details.direction = direction;
+    details.bytes = bytes();
+    details.id = id;
+    details.traceId = traceId;
+    details.spanId = spanId;
+    details.serial = serial;
   }
 
   final Candidate candidate(Labels agent, boolean isIdle, long now) {

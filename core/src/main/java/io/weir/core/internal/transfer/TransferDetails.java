@@ -7,35 +7,13 @@ import org.jspecify.annotations.Nullable;
 
 /** A copy of what the list shows of a transfer. It can be filled again, which allocates nothing. */
 final class TransferDetails {
-  private PeerKey peer = PeerKey.UNKNOWN;
-  private Direction direction = Direction.TX;
-  private long bytes;
-  private @Nullable String id;
-  private @Nullable String traceId;
-  private @Nullable String spanId;
-  private long serial;
-
-  /** The serial is 0 if the transfer has not been listed. */
-  void set(
-      PeerKey peer,
-      Direction direction,
-      long bytes,
-      @Nullable String id,
-      @Nullable String traceId,
-      @Nullable String spanId,
-      long serial) {
-    this.peer = peer;
-    this.direction = direction;
-    this.bytes = bytes;
-    this.id = id;
-    this.traceId = traceId;
-    this.spanId = spanId;
-    this.serial = serial;
-  }
-
-  boolean hasSerial() {
-    return serial != 0;
-  }
+  PeerKey peer = PeerKey.UNKNOWN;
+  Direction direction = Direction.TX;
+  long bytes;
+  @Nullable String id;
+  @Nullable String traceId;
+  @Nullable String spanId;
+  long serial; // It is 0 if the transfer has not been listed.
 
   ListedTransfer.Builder describe(Labels agent) {
     return ListedTransfer.builder(agent, peer.backend(), peer.text(), direction)

@@ -54,8 +54,7 @@ public final class TransferWatch {
     return unwatched.get();
   }
 
-  public void watch(long now, Problems problems) {
-    peerless.expire(now);
+  public void watch(Problems problems) {
     if (unwatched() > 0) {
       problems.warn(
           "More transfers are open with one peer than can be watched. Totals are exact, but the"
