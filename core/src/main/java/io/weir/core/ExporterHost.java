@@ -44,7 +44,6 @@ public final class ExporterHost implements SnapshotSource, AutoCloseable {
   private final Problems problems;
   private final Environment environment;
   private final NamedExporters named;
-  private final boolean hidesIds;
   private final FindingsWatch findings;
   private final boolean logsFindings;
   private final RepeatingThread watchThread;
@@ -57,26 +56,21 @@ public final class ExporterHost implements SnapshotSource, AutoCloseable {
   private volatile boolean isRead;
   private volatile boolean sourceEnded;
 
-  /**
-   * It runs {@code watchSource} about once a second, and {@code atExit} from a shutdown hook.
-   *
-   * @param judged what the rules read of the source every few seconds
-   */
+  /** It runs {@code watchSource} about once a second, and {@code atExit} from a shutdown hook. */
   ExporterHost(
       SnapshotSource source,
-      SnapshotSource judged,
       TransferStream stream,
       ExportLedger ledger,
       Labels labels,
       CheckedSettings settings,
       Runnable watchSource,
       Consumer<ExporterHost> atExit) {
-    this.source = source;
     problems = settings.problems();
-    hidesIds = settings.get(CoreSettings.TRANSFER_IDS) == TransferIds.NONE;
+    boolean hidesIds = settings.get(CoreSettings.TRANSFER_IDS) == TransferIds.NONE;
+    this.source = hidesIds ? () -> source.snapshot().withoutTransferIds() : source;
     findings =
         new FindingsWatch(
-            () -> permitted(judged),
+            this.source,
             labels,
             settings.get(CoreSettings.FINDINGS_STUCK_AFTER),
             settings.get(CoreSettings.FINDINGS_LATE_AFTER));
@@ -143,7 +137,7 @@ public final class ExporterHost implements SnapshotSource, AutoCloseable {
       SnapshotSource source, CheckedSettings settings, ExportLedger ledger, TransferFeed feed) {
     Labels labels = CoreSettings.labels(settings);
     return new ExporterHost(
-        source, source, feed.stream, ledger, labels, settings, () -> {}, ExporterHost::close);
+        source, feed.stream, ledger, labels, settings, () -> {}, ExporterHost::close);
   }
 
   private ExporterHost run(Configuration configuration, Predicate<ExporterProvider> wanted) {
@@ -217,8 +211,7 @@ public final class ExporterHost implements SnapshotSource, AutoCloseable {
   }
 
   void remove(ExporterThread exporter) {
-    exporter.close();
-    exporter.leaveStream();
+    exporter.remove();
     exporters.remove(exporter);
   }
 
@@ -246,7 +239,7 @@ public final class ExporterHost implements SnapshotSource, AutoCloseable {
   private void watchLast() {
     watchThread.stop();
     if (logsFindings()) {
-      findings.judgeLast(permitted(source));
+      findings.judgeLast(source.snapshot());
       findings.logChanges();
     }
   }
@@ -256,15 +249,11 @@ public final class ExporterHost implements SnapshotSource, AutoCloseable {
     return logsFindings || status().exporter("log").isPresent();
   }
 
-  private Snapshot permitted(SnapshotSource from) {
-    return hidesIds ? from.snapshot().withoutTransferIds() : from.snapshot();
-  }
-
   @Override
   public Snapshot snapshot() {
     isRead = true;
     boolean isLast = sourceEnded;
-    Snapshot values = permitted(source);
+    Snapshot values = source.snapshot();
     if (isLast) {
       findings.judgeLast(values);
     }

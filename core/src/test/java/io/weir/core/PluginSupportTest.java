@@ -11,6 +11,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.weir.spi.Descriptor;
+import io.weir.spi.Exporter;
 import io.weir.spi.ExporterContext;
 import io.weir.spi.ExporterProvider;
 import io.weir.spi.Labels;
@@ -24,10 +25,15 @@ import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.net.ConnectException;
 import java.net.URI;
+import java.net.URL;
+import java.net.URLClassLoader;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -78,6 +84,61 @@ class PluginSupportTest {
     }
     assertThat(Thread.getAllStackTraces().keySet())
         .noneMatch(thread -> thread.getName().equals("weir-exporter-pager"));
+  }
+
+  @Test
+  void removedExporterIsNoLongerSaidToKeepTrying() {
+    try (Telemetry agent = Agents.start()) {
+      Registration pager = agent.addExporter(flaky());
+      assertThat(agent.status().problems()).singleElement().asString().contains("keeps trying");
+
+      pager.close();
+
+      assertThat(agent.status().problems()).isEmpty();
+    }
+  }
+
+  @Test
+  void failureThatPassesWhileAnotherExporterIsStartingLeavesNoProblem(@TempDir Path classes)
+      throws IOException {
+    Path services = Files.createDirectories(classes.resolve("META-INF/services"));
+    Files.write(
+        services.resolve(ExporterProvider.class.getName()),
+        List.of(Slow.class.getName(), Second.class.getName()));
+
+    try (var loader = new URLClassLoader(new URL[] {classes.toUri().toURL()});
+        Telemetry agent =
+            Agents.builder("exporter", "slow,second")
+                .configuration(Agents.environment().withClassLoader(loader))
+                .start()) {
+      assertThat(agent.status().exporters())
+          .map(ExporterStatus::state)
+          .containsExactly(ExporterStatus.State.RUNNING, ExporterStatus.State.RUNNING);
+      assertThat(agent.status().problems()).isEmpty();
+    }
+  }
+
+  /** Starts only once another exporter is up. */
+  public static final class Slow extends Providers.Named {
+    @Override
+    public Exporter create(ExporterContext context) {
+      eventually().until(() -> context.source().snapshot().sum(Metrics.EXPORTER_UP) == 1);
+      return new Probe();
+    }
+  }
+
+  /** Starts at its second try. */
+  public static final class Second extends Providers.Named {
+    private boolean hasTried;
+
+    @Override
+    public Exporter create(ExporterContext context) throws IOException {
+      if (!hasTried) {
+        hasTried = true;
+        throw new ConnectException("refused");
+      }
+      return new Probe();
+    }
   }
 
   @Test

@@ -35,7 +35,6 @@ public final class DeclaredMetrics {
   private final int limit;
   private final Map<Descriptor, DeclaredFamily> families = new LinkedHashMap<>();
 
-  // Its monitor lets one snapshot at a time call the gauges.
   private final ExecutorService gaugeThreads =
       Executors.newCachedThreadPool(DeclaredMetrics::newThread);
 
@@ -131,25 +130,17 @@ public final class DeclaredMetrics {
     families().forEach(family -> family.watch(problems));
   }
 
-  /** Adds the gauges. It calls the host's code, so the caller must hold no lock. */
-  public void appendGaugesTo(Figures.Builder agent) {
-    synchronized (gaugeThreads) {
-      if (!gaugeThreads.isShutdown()) {
-        families().forEach(family -> family.appendGaugesTo(agent, gaugeThreads));
-      }
-    }
-  }
-
-  /** Calls no gauge from now on. */
-  public void close() {
-    synchronized (gaugeThreads) {
-      gaugeThreads.shutdown();
-    }
-  }
-
-  /** Adds the counters and histograms. */
+  /** Adds every series, for which it calls the host's gauges. One thread at a time. */
   public void appendTo(Figures.Builder agent) {
-    families().forEach(family -> family.appendTo(agent));
+    for (DeclaredFamily family : families()) {
+      family.appendTo(agent);
+      family.appendGaugesTo(agent, gaugeThreads);
+    }
+  }
+
+  /** Ends the threads that call gauges. Nothing may be appended afterwards. */
+  public void close() {
+    gaugeThreads.shutdown();
   }
 
   private synchronized List<DeclaredFamily> families() {

@@ -20,7 +20,6 @@ import java.io.IOException;
 import java.lang.System.Logger.Level;
 import java.time.Duration;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -66,11 +65,10 @@ public final class ExporterThread {
 
   // A successor takes over these, so that nothing is lost or sent twice.
   private volatile StreamDelivery stream;
-  private volatile @Nullable FindingFeed findings;
+  private volatile FindingFeed findings = FindingFeed.NONE;
 
   private volatile boolean closing;
   private volatile boolean triesAgain;
-  private volatile boolean skipsLogged;
 
   // Only the exporter's thread uses these.
   private final Backoff nextStart = new Backoff();
@@ -102,7 +100,6 @@ public final class ExporterThread {
 
   /** Does whatever is due, and returns the pause before the next turn. */
   private long turn() {
-    FindingFeed feed = findings;
     if (exporter == null) {
       return createIfDue();
     } else if (closing) {
@@ -111,15 +108,15 @@ public final class ExporterThread {
       // The request is taken before the snapshot, which then holds all that came before it.
       CompletableFuture<Boolean> requested = Objects.requireNonNull(flush.getAndSet(null));
       requested.complete(exportAll(exporter));
-    } else if (untilDue() <= 0) {
-      stream.poll(exporter, health);
-      export(exporter);
-    } else if (feed != null && feed.untilDue() == 0) {
-      stream.poll(exporter, health);
-      feed.deliverNext(this::deliver);
     } else {
       long pause = stream.poll(exporter, health);
-      return Math.min(Math.min(pause, untilDue()), feed == null ? pause : feed.untilDue());
+      if (untilDue() <= 0) {
+        export(exporter);
+      } else if (findings.untilDue() == 0) {
+        findings.deliverNext(this::deliver);
+      } else {
+        return Math.min(pause, Math.min(untilDue(), findings.untilDue()));
+      }
     }
     return 0;
   }
@@ -178,13 +175,13 @@ public final class ExporterThread {
     lastExportNanos = System.nanoTime();
     health.endpoint = Objects.requireNonNull(created.endpoint(), "endpoint returned null");
     if (!created.wantsFindings()) {
-      findings = null;
-    } else if (findings == null) {
+      findings = FindingFeed.NONE;
+    } else if (findings == FindingFeed.NONE) {
       findings = new FindingFeed(environment.findings(), System::nanoTime);
     }
     stream.prepare(created);
     if (health.abandoned) {
-      leaveStream(); // Whoever gave it up has found no place to free.
+      stream.leave(); // Whoever gave it up has found no place to free.
     }
   }
 
@@ -227,8 +224,7 @@ public final class ExporterThread {
   private boolean exportAll(Exporter running) {
     boolean delivered = stream.flush(running, health);
     delivered &= export(running);
-    FindingFeed feed = findings;
-    return (feed == null || feed.deliverAll(this::deliver)) && delivered;
+    return findings.deliverAll(this::deliver) && delivered;
   }
 
   private boolean deliver(FindingChange change) {
@@ -250,11 +246,6 @@ public final class ExporterThread {
       lastExport.complete(false);
       end();
     }
-  }
-
-  /** Leaves the stream, in which its place is otherwise kept after the close, for a successor. */
-  public void leaveStream() {
-    stream.keepOnly(Map.of());
   }
 
   /** Stops the thread, and answers whoever still waits. An answer that was given before stands. */
@@ -288,7 +279,10 @@ public final class ExporterThread {
 
   /** Lists the failure among the problems, until this exporter or its successor starts. */
   public void warnOfStart(Throwable cause) {
-    problems.warn(this, cannotStart(cause));
+    // A later try may have succeeded while the caller was waiting for another exporter.
+    if (health.phase != State.RUNNING) {
+      problems.warn(this, cannotStart(cause));
+    }
   }
 
   /** Returns whether the next export will have delivered. Concurrent flushes share that export. */
@@ -324,6 +318,13 @@ public final class ExporterThread {
     awaitClose(Deadline.after(environment.closeTimeout()));
   }
 
+  /** Closes it for good. A plain close keeps its place in the stream, for a successor. */
+  public void remove() {
+    close();
+    stream.leave();
+    problems.resolved(this);
+  }
+
   /**
    * Closes this exporter, and returns a thread, not yet started, that goes on where it left off.
    *
@@ -340,7 +341,7 @@ public final class ExporterThread {
       successor.stream = stream;
       successor.findings = findings;
     } else {
-      leaveStream();
+      stream.leave();
       successor.health.skipped(missed());
     }
     return successor;
@@ -353,16 +354,14 @@ public final class ExporterThread {
           "has spent longer than close.timeout in one call. Recording and the other exporters go"
               + " on; check its backend.");
     }
-    if (stream.skipped() > 0 && !skipsLogged) {
-      skipsLogged = true;
+    if (stream.skipped() > 0) {
       warn(stream.explainSkips());
     }
   }
 
   /** Queues the findings that have begun or ended, which the exporter may be too busy to see. */
   public void lookForFindings() {
-    FindingFeed feed = findings;
-    if (feed != null && feed.look()) {
+    if (findings.look()) {
       runner.wake();
     }
   }
@@ -376,8 +375,7 @@ public final class ExporterThread {
   }
 
   private long missed() {
-    FindingFeed feed = findings;
-    return stream.skipped() + (feed == null ? 0 : feed.dropped());
+    return stream.skipped() + findings.dropped();
   }
 
   private void warn(String predicate) {

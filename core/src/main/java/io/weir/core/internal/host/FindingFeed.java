@@ -22,9 +22,12 @@ import org.jspecify.annotations.Nullable;
  * The beginnings and ends of a host's findings, queued for one reader. The host's watch thread
  * looks for them too, so a finding that comes and goes while the reader is blocked is not missed.
  */
-public final class FindingFeed {
+final class FindingFeed {
   static final int CAPACITY = 1000;
   static final long PATIENCE_NANOS = MINUTES.toNanos(10);
+
+  /** The feed of an exporter that wants no findings. Nothing is ever queued in it. */
+  static final FindingFeed NONE = new FindingFeed(List::of, System::nanoTime);
 
   private record Identity(Finding.Kind kind, String culprit) {
     static Identity of(Finding finding) {
@@ -44,7 +47,7 @@ public final class FindingFeed {
   private long dropped;
 
   /** The supplier gives the findings that stand, and must not block. */
-  public FindingFeed(Supplier<List<Finding>> findings, LongSupplier clock) {
+  FindingFeed(Supplier<List<Finding>> findings, LongSupplier clock) {
     this.findings = findings;
     this.clock = clock;
   }
@@ -86,7 +89,7 @@ public final class FindingFeed {
   }
 
   /** Reader only. Looks once more and offers every change, but stops at one that is refused. */
-  public boolean deliverAll(Predicate<FindingChange> reader) {
+  boolean deliverAll(Predicate<FindingChange> reader) {
     while (look()) {
       if (!deliverNext(reader)) {
         return false;

@@ -59,8 +59,12 @@ final class StreamDelivery {
     keepOnly(wanted);
   }
 
-  /** Any thread. Gives up all other places in the stream, and counts what is unread there. */
-  synchronized void keepOnly(Map<Object, StreamReader> wanted) {
+  /** Any thread. Gives up its places in the stream, and counts what is unread there. */
+  void leave() {
+    keepOnly(Map.of());
+  }
+
+  private synchronized void keepOnly(Map<Object, StreamReader> wanted) {
     for (StreamReader reader : readers.values()) {
       if (!wanted.containsValue(reader)) {
         reader.close();
