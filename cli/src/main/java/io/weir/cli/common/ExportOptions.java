@@ -6,6 +6,8 @@ import io.weir.spi.Setting;
 import io.weir.spi.SettingException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -22,6 +24,8 @@ public final class ExportOptions {
   public static final String PORTS = PORT + "-" + LAST_PORT;
 
   public static final String PORT_SETTING = "prometheus.port";
+
+  private static final List<String> LOCAL = List.of("prometheus.local", "doca.prometheus.local");
 
   final List<Setting<?>> own;
   final List<Setting<?>> unused;
@@ -84,7 +88,7 @@ public final class ExportOptions {
       configuration = configuration.with(PORT_SETTING, port, "--port");
     }
     if (local) {
-      for (String name : List.of("prometheus.local", "doca.prometheus.local")) {
+      for (String name : LOCAL) {
         // The setting is declared here, since the plugin that reads it may have been taken out.
         List<Setting<?>> known = List.of(Setting.bool(name, false, ""));
         configuration = configuration.declaring(known).with(name, "yes", "--local");
@@ -93,6 +97,17 @@ public final class ExportOptions {
     return configuration
         .with(CoreSettings.ENABLE.name(), "yes", "the command")
         .with(CoreSettings.STRICT.name(), "yes", "the command");
+  }
+
+  /** Keeps every endpoint on loopback, unless a setting says otherwise. */
+  public static Configuration localByDefault(Configuration configuration) {
+    return configuration.withDefault(LOCAL.get(0), "yes").withDefault(LOCAL.get(1), "yes");
+  }
+
+  /** Reads the value of {@code --linger}. */
+  public static Duration linger(String typed) {
+    return Setting.duration("linger", "0", ChronoUnit.SECONDS, Duration.ZERO, "")
+        .parse(typed, "--linger");
   }
 
   /** Returns the environment, with the values of {@code --set} on top. */

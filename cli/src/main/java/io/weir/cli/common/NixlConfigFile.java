@@ -55,9 +55,7 @@ public record NixlConfigFile(
     // A file that cannot be read may be the one that asks for a token, or for loopback.
     return file.usable
         ? configuration.withFile(file.name, file.variables)
-        : configuration
-            .withDefault("prometheus.local", "yes")
-            .withDefault("doca.prometheus.local", "yes");
+        : ExportOptions.localByDefault(configuration);
   }
 
   /** Reads the file that NIXL would: the one named, or else the user's, or else the system's. */

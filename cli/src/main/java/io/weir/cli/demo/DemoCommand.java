@@ -1,7 +1,6 @@
 package io.weir.cli.demo;
 
 import io.weir.cli.common.ExportOptions;
-import io.weir.cli.common.TerminalText;
 import io.weir.core.Configuration;
 import io.weir.core.CoreSettings;
 import io.weir.core.ExporterStatus;
@@ -11,7 +10,6 @@ import java.io.IOException;
 import java.io.PrintWriter;
 import java.net.URI;
 import java.time.Duration;
-import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CountDownLatch;
@@ -40,9 +38,6 @@ public final class DemoCommand implements Callable<Integer> {
   private static final int SECONDS = 10;
   private static final Setting<Integer> TRANSFERS =
       Setting.integer("transfers", 0, 0, Integer.MAX_VALUE, "");
-  private static final Setting<Integer> THREADS = Setting.integer("threads", 2, 1, 16, "");
-  private static final Setting<Duration> LINGER =
-      Setting.duration("linger", "0", ChronoUnit.SECONDS, Duration.ZERO, "");
 
   @Spec CommandSpec spec;
 
@@ -51,12 +46,6 @@ public final class DemoCommand implements Callable<Integer> {
       paramLabel = "N",
       description = "Stop after exactly N transfers, however long they take.")
   String transfers = "";
-
-  @Option(
-      names = "--threads",
-      paramLabel = "N",
-      description = "Sending threads, from 1 to 16. Default: 2.")
-  String threads = "";
 
   @Option(
       names = "--linger",
@@ -71,22 +60,17 @@ public final class DemoCommand implements Callable<Integer> {
     // People group the digits of a large count.
     String digits = transfers.replaceAll("(?<=\\d)[_,](?=\\d{3}(?!\\d))", "");
     int limit = TRANSFERS.parse(digits, "--transfers");
-    int senders = THREADS.parse(threads, "--threads");
-    Duration lingering = LINGER.parse(linger, "--linger");
+    Duration lingering = ExportOptions.linger(linger);
     Configuration configuration =
-        export
-            .configuration()
-            .withDefault(ExportOptions.PORT_SETTING, ExportOptions.PORTS)
-            .withDefault("prometheus.local", "yes")
-            .withDefault("doca.prometheus.local", "yes");
+        ExportOptions.localByDefault(export.configuration())
+            .withDefault(ExportOptions.PORT_SETTING, ExportOptions.PORTS);
 
     CountDownLatch stop = openedBySignal();
     try (Telemetry telemetry = Telemetry.builder("demo").configuration(configuration).start()) {
-      introduce(telemetry, senders);
+      introduce(telemetry);
       boolean timed = Setting.clean(digits).isEmpty();
       var traffic = new DemoTraffic(telemetry, timed ? Long.MAX_VALUE : limit);
-      double seconds =
-          traffic.run(senders, at -> stop.getCount() == 0 || (timed && at >= SECONDS), err());
+      double seconds = traffic.run(at -> stop.getCount() == 0 || (timed && at >= SECONDS), err());
       boolean filtered = !configuration.get(CoreSettings.ENABLED_METRICS).isEmpty();
       new DemoReport(spec.commandLine().getOut(), traffic, telemetry.snapshot().agents().get(0))
           .print(seconds, filtered);
@@ -118,11 +102,9 @@ public final class DemoCommand implements Callable<Integer> {
     return stop;
   }
 
-  private void introduce(Telemetry telemetry, int senders) {
+  private void introduce(Telemetry telemetry) {
     PrintWriter err = err();
-    err.printf(
-        "Exchanging blocks with 4 loopback peers through NIO sockets, on %s.%n",
-        TerminalText.count(senders, "thread"));
+    err.println("Exchanging blocks with 4 loopback peers through NIO sockets.");
     err.printf(
         "One peer answers %s ms late; the metrics will show which.%n%n",
         DemoTraffic.SLOW_PEER_MILLIS);

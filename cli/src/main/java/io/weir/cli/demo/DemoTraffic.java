@@ -1,7 +1,6 @@
 package io.weir.cli.demo;
 
 import static java.net.StandardSocketOptions.TCP_NODELAY;
-import static java.util.Objects.requireNonNull;
 
 import io.weir.core.Peer;
 import io.weir.core.Telemetry;
@@ -19,39 +18,30 @@ import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
-import java.util.List;
 import java.util.Locale;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
-import java.util.concurrent.Future;
 import java.util.concurrent.ThreadLocalRandom;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.function.DoublePredicate;
-import java.util.stream.Stream;
 
 /**
- * Threads that exchange blocks with four peers over loopback, and count what they moved without
- * Weir's help. The far end of each connection is a thread that echoes, and is not metered.
+ * Exchanges blocks with four peers over loopback, and counts what it has moved without Weir's help.
+ * The far end of each connection is a thread that echoes, and is not metered.
  */
 final class DemoTraffic {
   static final int SLOW_PEER_MILLIS = 3;
 
-  // A share any larger would leave the threads asleep for most of the run.
+  // A share any larger would leave the sender asleep for most of the run.
   private static final int ROUNDS_PER_SLOW_BLOCK = 128;
   private static final int MIN_BLOCK = 4 << 10;
   private static final int MAX_BLOCK = 32 << 10;
 
   private final Telemetry telemetry;
-  private final AtomicLong transfersLeft;
-  private final AtomicLongArray bytes = new AtomicLongArray(2);
-  private final AtomicLongArray transfers = new AtomicLongArray(2);
+  private final long[] bytes = new long[2];
+  private final long[] transfers = new long[2];
+  private final long limit;
 
   DemoTraffic(Telemetry telemetry, long limit) {
     this.telemetry = telemetry;
-    this.transfersLeft = new AtomicLong(limit);
+    this.limit = limit;
   }
 
   /**
@@ -59,93 +49,73 @@ final class DemoTraffic {
    *
    * @param progress gets a line each second
    */
-  double run(int threads, DoublePredicate stopsAt, PrintWriter progress)
-      throws IOException, InterruptedException {
+  double run(DoublePredicate stopsAt, PrintWriter progress) throws IOException {
     long start = System.nanoTime();
-    ExecutorService pool = Executors.newFixedThreadPool(threads);
-    List<Future<Void>> senders =
-        Stream.generate(() -> pool.submit(this::send)).limit(threads).toList();
-    pool.shutdown();
-    for (int tick = 1; !pool.awaitTermination(100, TimeUnit.MILLISECONDS); tick++) {
-      double seconds = (System.nanoTime() - start) / 1e9;
-      if (stopsAt.test(seconds)) {
-        transfersLeft.set(0); // Each thread finishes the transfer that it has begun, and no more.
-      } else if (tick % 10 == 0) {
-        progress.println(describe(seconds));
-      }
-    }
-    try {
-      for (Future<Void> sender : senders) {
-        sender.get();
-      }
-    } catch (ExecutionException e) {
-      throw new IOException(
-          "The demo's transfers failed: " + Problems.describe(requireNonNull(e.getCause())), e);
-    }
-    return (System.nanoTime() - start) / 1e9;
-  }
-
-  long bytes(Direction direction) {
-    return bytes.get(direction.ordinal());
-  }
-
-  long transfers(Direction direction) {
-    return transfers.get(direction.ordinal());
-  }
-
-  /** Returns a sentence on what has moved so far. */
-  String describe(double seconds) {
-    double moved = (double) bytes(Direction.TX) + bytes(Direction.RX);
-    long count = transfers(Direction.TX) + transfers(Direction.RX);
-    return String.format(
-        Locale.ROOT,
-        "Moved %s in %,d transfers in %.1f s: %s/s, %,.0f transfers/s.",
-        Unit.BYTES.format(moved),
-        count,
-        seconds,
-        Unit.BYTES.format(moved / seconds),
-        count / seconds);
-  }
-
-  private Void send() throws IOException {
+    double seconds = 0;
     try (MeteredSocketChannel first = connect("decode-0", 0);
         MeteredSocketChannel second = connect("decode-1", 0);
         MeteredSocketChannel slow = connect("decode-2", SLOW_PEER_MILLIS);
         MeteredSocketChannel fourth = connect("decode-3", 0)) {
       ByteBuffer block = ByteBuffer.allocateDirect(MAX_BLOCK);
-      for (long round = 0; transfersLeft.get() > 0; round++) {
+      for (long round = 0; total() < limit && !stopsAt.test(seconds); round++) {
         exchange(first, block);
         exchange(second, block);
         if (round % ROUNDS_PER_SLOW_BLOCK == 0) {
           exchange(slow, block);
         }
         exchange(fourth, block);
+        int before = (int) seconds;
+        seconds = (System.nanoTime() - start) / 1e9;
+        if ((int) seconds > before && !stopsAt.test(seconds)) {
+          progress.println(describe(seconds));
+        }
       }
-      return null;
-    } finally {
-      transfersLeft.set(0); // A thread that fails stops the others.
+    } catch (IOException e) {
+      throw new IOException("The demo's transfers failed: " + Problems.describe(e), e);
     }
+    return (System.nanoTime() - start) / 1e9;
+  }
+
+  long bytes(Direction direction) {
+    return bytes[direction.ordinal()];
+  }
+
+  long transfers(Direction direction) {
+    return transfers[direction.ordinal()];
+  }
+
+  /** Returns a sentence on what has moved so far. */
+  String describe(double seconds) {
+    double moved = (double) bytes(Direction.TX) + bytes(Direction.RX);
+    return String.format(
+        Locale.ROOT,
+        "Moved %s in %,d transfers in %.1f s: %s/s, %,.0f transfers/s.",
+        Unit.BYTES.format(moved),
+        total(),
+        seconds,
+        Unit.BYTES.format(moved / seconds),
+        total() / seconds);
   }
 
   /** Sends a block and takes it back. Each write and each read is one transfer. */
   private void exchange(MeteredSocketChannel link, ByteBuffer block) throws IOException {
     int size = ThreadLocalRandom.current().nextInt(MIN_BLOCK, MAX_BLOCK + 1);
-    int owed = claimTransfer() ? count(Direction.TX, link.write(block.clear().limit(size))) : 0;
-    while (owed > 0 && claimTransfer()) {
+    int owed = total() < limit ? count(Direction.TX, link.write(block.clear().limit(size))) : 0;
+    while (owed > 0 && total() < limit) {
       owed -= count(Direction.RX, link.read(block.clear().limit(owed)));
     }
   }
 
-  private boolean claimTransfer() {
-    return transfersLeft.getAndDecrement() > 0;
+  private long total() {
+    return transfers(Direction.TX) + transfers(Direction.RX);
   }
 
   private int count(Direction direction, int size) throws EOFException {
     if (size < 0) {
       throw new EOFException("A peer closed its connection.");
     }
-    bytes.addAndGet(direction.ordinal(), size);
-    transfers.incrementAndGet(direction.ordinal());
+    bytes[direction.ordinal()] += size;
+    transfers[direction.ordinal()]++;
     return size;
   }
 

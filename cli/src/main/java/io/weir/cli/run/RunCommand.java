@@ -16,7 +16,6 @@ import io.weir.core.ExporterHost;
 import io.weir.nixl.store.StoreSettings;
 import io.weir.spi.Setting;
 import java.time.Duration;
-import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -52,8 +51,6 @@ import picocli.CommandLine.Spec;
 public final class RunCommand implements Callable<Integer> {
   private static final List<Setting<?>> READ_BY_TAP =
       List.of(CoreSettings.HISTOGRAM_BUCKETS_US, CoreSettings.HOSTNAME, StoreSettings.RANK_ENV);
-  private static final Setting<Duration> LINGER =
-      Setting.duration("linger", "0", ChronoUnit.SECONDS, Duration.ZERO, "");
 
   @Spec CommandSpec spec;
   @Mixin ExportOptions options = CollectCommand.exportOptions();
@@ -107,7 +104,7 @@ public final class RunCommand implements Callable<Integer> {
     if (step == Step.CHECK) {
       Messages.silence(); // The collector is about to say the same.
     }
-    Duration lingering = LINGER.parse(linger, "--linger");
+    Duration lingering = ExportOptions.linger(linger);
     Configuration settings = besideEngine(options.configuration());
     List<EngineReader> engines = engineOptions.readers(settings);
     if (step == Step.CHECK) {

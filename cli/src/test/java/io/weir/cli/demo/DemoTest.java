@@ -19,9 +19,9 @@ class DemoTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"0, 0, 1", "1, 1, 3", "'1,001', '1,001', 16", "2_000, '2,000', 2"})
-  void movesExactlyTheTransfersAskedFor(String typed, String shown, String threads) {
-    Run run = demo("--transfers", typed, "--threads", threads);
+  @CsvSource({"0, 0", "1, 1", "'1,001', '1,001'", "2_000, '2,000'"})
+  void movesExactlyTheTransfersAskedFor(String typed, String shown) {
+    Run run = demo("--transfers", typed);
 
     assertThat(run.code()).as(run.err()).isZero();
     assertThat(run.out())
@@ -79,8 +79,6 @@ class DemoTest {
     "--transfers, -1, in --transfers",
     "--transfers, '1,5', in --transfers",
     "--transfers, 99999999999999999999, from 0 to 2147483647",
-    "--threads, 0, from 1 to 16",
-    "--threads, 100000, from 1 to 16",
     "--linger, soon, in --linger",
     "--port, 65536, in --port",
     "--exporter, promethus, Did you mean prometheus?",
@@ -102,7 +100,7 @@ class DemoTest {
     "--set, dog.licence:hunter2",
     "--set, dog.licence hunter2==",
     "--set, =hunter2",
-    "--threads, --licence=hunter2"
+    "--transfers, --licence=hunter2"
   })
   void valueOfAnUnknownNameIsInNoMessageOrStackTrace(String option, String value) {
     Run run = demo("--verbose", option, value);

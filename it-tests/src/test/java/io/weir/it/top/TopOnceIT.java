@@ -66,7 +66,7 @@ class TopOnceIT {
 
   @Test
   void followsALiveDemoAndEndsOnTheEnginesOwnCounts() throws Exception {
-    String[] endless = {"demo", "--port", "0", "--threads", "1", "--transfers", "100000000"};
+    String[] endless = {"demo", "--port", "0", "--transfers", "100000000"};
     try (Child demo = Child.start(Weir.command(endless))) {
       String url = demo.awaitOutput("Metrics: +(\\S+)\n").group(1);
 
