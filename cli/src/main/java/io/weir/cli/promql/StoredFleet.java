@@ -97,8 +97,7 @@ public record StoredFleet(PrometheusApi api, Selector selector) {
   }
 
   private void fetch(List<StoredTarget> batch) throws IOException, InterruptedException {
-    Selector series =
-        selector.matching("__name__", Selector.anyOf(StoredReading.NAMES.keySet().stream()));
+    Selector series = selector.matching("__name__", Selector.anyOf(StoredReading.NAMES.stream()));
     for (String label : PLACE) {
       series = series.matching(label, Selector.anyOf(batch.stream().map(it -> it.label(label))));
     }

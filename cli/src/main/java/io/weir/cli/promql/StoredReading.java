@@ -4,7 +4,6 @@ import io.weir.cli.promql.StoredSeries.Sample;
 import io.weir.cli.scrape.Samples;
 import io.weir.cli.scrape.Samples.Series;
 import io.weir.spi.Descriptor;
-import io.weir.spi.Descriptor.Kind;
 import io.weir.spi.Labels;
 import io.weir.spi.Metrics;
 import io.weir.spi.Snapshot;
@@ -30,7 +29,10 @@ final class StoredReading {
           Metrics.PEER_FAILED_BYTES);
 
   /** The names to ask for. */
-  static final Map<String, Descriptor> NAMES = names();
+  static final List<String> NAMES =
+      Samples.METRICS.keySet().stream()
+          .filter(name -> !UNUSED.contains(Samples.METRICS.get(name)))
+          .toList();
 
   private record Native(Samples time, Series series, NativeHistogram histogram) {}
 
@@ -48,20 +50,8 @@ final class StoredReading {
     unseen = new HashSet<>(times);
   }
 
-  private static Map<String, Descriptor> names() {
-    Map<String, Descriptor> names = new HashMap<>();
-    for (Descriptor metric : Metrics.all().stream().filter(it -> !UNUSED.contains(it)).toList()) {
-      names.put(metric.name(), metric);
-      if (metric.kind() == Kind.HISTOGRAM) {
-        names.put(metric.bucketName(), metric);
-        names.put(metric.sumName(), metric);
-      }
-    }
-    return Map.copyOf(names);
-  }
-
   void add(StoredSeries stored) throws IOException {
-    Descriptor metric = NAMES.get(stored.name);
+    Descriptor metric = Samples.METRICS.get(stored.name);
     if (metric == null) {
       return;
     }

@@ -9,8 +9,8 @@ import io.weir.spi.Snapshot;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.Map;
-import java.util.Optional;
 import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
 /** Reads a page in Prometheus's text format: the table's metrics, and an engine's own errors. */
 public final class MetricsText {
@@ -60,28 +60,22 @@ public final class MetricsText {
       program = name.substring(0, name.indexOf(':'));
       return KINDS.containsKey(name);
     }
-    return row(name).isPresent();
+    return row(name) != null;
   }
 
   /** Returns the row that a sample belongs to. Up to 1.0, NIXL's counters lack their suffix. */
-  private static Optional<Descriptor> row(String name) {
-    if (name.endsWith("_bucket") || name.endsWith("_sum")) {
-      return Metrics.named(name.substring(0, name.lastIndexOf('_')))
-          .filter(row -> row.kind() == Kind.HISTOGRAM);
-    }
-    return Metrics.named(name)
-        .or(() -> Metrics.named(name + "_total"))
-        .filter(row -> row.kind() != Kind.HISTOGRAM);
+  private static @Nullable Descriptor row(String name) {
+    Descriptor row = Samples.METRICS.getOrDefault(name, Samples.METRICS.get(name + "_total"));
+    // In text, a sample with a histogram's own name is a summary's quantile.
+    return row != null && row.kind() == Kind.HISTOGRAM && row.name().equals(name) ? null : row;
   }
 
   private void add(String name, Labels all, double value) throws IOException {
-    if (KINDS.containsKey(name)) {
+    Descriptor metric = row(name);
+    if (metric == null) {
       errors.merge(KINDS.get(name), value > 0 ? value : 0, Double::sum);
-      return;
-    }
-    Descriptor metric = row(name).orElseThrow();
-    // A name without its suffix is a counter only beside the category of an old NIXL.
-    if (metric.name().length() <= name.length() || all.get(CATEGORY).isPresent()) {
+    } else if (Samples.METRICS.containsKey(name) || all.get(CATEGORY).isPresent()) {
+      // A name without its suffix is a counter only beside the category of an old NIXL.
       Labels labels = all.filter(it -> !it.equals(CATEGORY) && !it.equals(Labels.LE));
       samples.add(Series.of(metric, labels, it -> it), name, all.get(Labels.LE).orElse(""), value);
     }

@@ -26,6 +26,9 @@ import java.util.function.UnaryOperator;
  * comes again, as from the replicas of a store, counts once.
  */
 public final class Samples {
+  /** The table's metrics, by each name that their samples can have. */
+  public static final Map<String, Descriptor> METRICS = metrics();
+
   static final int MAX_ROWS = 20_000;
 
   /** A series, with its labels sorted by whose they are. */
@@ -73,6 +76,18 @@ public final class Samples {
 
   // Half of a link's series are zero, and all links can share those.
   private final Map<Point, Point> zeros = new HashMap<>();
+
+  private static Map<String, Descriptor> metrics() {
+    Map<String, Descriptor> named = new HashMap<>();
+    for (Descriptor metric : Metrics.all()) {
+      named.put(metric.name(), metric);
+      if (metric.kind() == Descriptor.Kind.HISTOGRAM) {
+        named.put(metric.bucketName(), metric);
+        named.put(metric.sumName(), metric);
+      }
+    }
+    return Map.copyOf(named);
+  }
 
   /** Refuses an endpoint that has too many agents and links. */
   public static void checkRows(int rows) throws IOException {

@@ -27,6 +27,7 @@ class MetricsTextTest {
         "\ufeffagent_tx_bytes_total{agent_name=\"a\"} 1500\r\n\r\n",
         " agent_tx_bytes_total { agent_name = \"a\" , }\t1500.0 1700000000000\n",
         "agent_tx_bytes_total{agent_name=\"a\"} 1.5E3 # {trace_id=\"1\"} 1\n# EOF\n",
+        "agent_xfer_time_us{quantile=\"0.5\"} 9\nagent_tx_bytes_total{agent_name=\"a\"} 1500",
         "# HELP x {\"\nother{broken\nagent_tx_bytes_total{agent_name=\"a\"} +1.5e+03\nx Nan\n"
       })
   void everySpellingOfASampleReadsTheSame(String text) throws IOException {
