@@ -2,6 +2,7 @@ package io.weir.cli.fleet;
 
 import static java.util.Comparator.comparing;
 
+import io.weir.cli.fleet.EndpointState.Remarks;
 import io.weir.findings.Fleet;
 import io.weir.findings.Notes;
 import io.weir.findings.Rules;
@@ -15,7 +16,6 @@ import io.weir.spi.Text;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Optional;
 
 /**
  * What the rules make of some endpoints.
@@ -39,14 +39,12 @@ public record Diagnosis(
                 .toList());
     List<Finding> found = Rules.findings(fleet, thresholds);
     var blindSpots = new ArrayList<>(Notes.blindSpots(fleet));
-    Optional<EndpointState.Remarks> remarks =
-        sources.stream().findFirst().map(EndpointState::remarks);
-    remarks.ifPresent(it -> blindSpots.addAll(it.notes()));
-    return new Diagnosis(
-        sources,
-        fleet,
-        found.isEmpty() && remarks.isPresent() ? ofHosts(sources) : found,
-        blindSpots);
+    Remarks remarks = sources.isEmpty() ? null : sources.get(0).remarks();
+    if (remarks != null) {
+      blindSpots.addAll(remarks.notes());
+      found = found.isEmpty() ? ofHosts(sources) : found;
+    }
+    return new Diagnosis(sources, fleet, found, blindSpots);
   }
 
   /** Returns the blind spots, and the alarms of each endpoint's own health. */
@@ -67,11 +65,8 @@ public record Diagnosis(
       for (Point point : host.points(Metrics.FINDING_INFO).filter(it -> it.value() > 0).toList()) {
         String culprit = point.labels().get(Labels.CULPRIT).orElse("");
         String evidence =
-            Text.printable(
-                culprit
-                    + " is named by "
-                    + host.url()
-                    + ", which sees more than Prometheus holds.");
+            "%s is named by %s, which sees more than Prometheus holds."
+                .formatted(Text.printable(culprit), Text.printable(host.url()));
         String advice = "Read that host's /findings or its history for the evidence.";
         HIDDEN_FROM_PROMETHEUS.stream()
             .filter(kind -> point.labels().containsAll(Labels.of(Labels.FINDING, kind.label())))

@@ -21,6 +21,7 @@ import java.net.URL;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.Semaphore;
+import java.util.function.Consumer;
 import javax.net.ssl.SSLSocketFactory;
 import org.jspecify.annotations.Nullable;
 
@@ -45,6 +46,7 @@ public final class MetricsEndpoint implements Source {
   record Answer(Snapshot snapshot, long nanos, long receivedNanos) {}
 
   private final URL url;
+  private final String name;
   private final HttpPages pages;
 
   // The first answer settles which page is read. Only one of the two has start times, so a change
@@ -54,30 +56,32 @@ public final class MetricsEndpoint implements Source {
 
   MetricsEndpoint(URL url, @Nullable String token, @Nullable SSLSocketFactory tls) {
     this.url = url;
+    this.name = Address.shown(url.toString());
     this.pages = new HttpPages(token, tls, "check the path, which is usually /metrics");
     // Beside a path of any other name, a proxy may serve the snapshot of another endpoint.
     this.readsSnapshot = url.getPath().matches(".*/(metrics|snapshot)");
   }
 
   @Override
-  public void follow(Watch.Slot slot) throws InterruptedException {
-    long interval = slot.interval().toNanos();
-    long deadline = slot.deadline();
-    EndpointState state = slot.states().get(0);
+  public void follow(Watch watch, Consumer<List<EndpointState>> latest)
+      throws InterruptedException {
+    long interval = watch.interval.toNanos();
+    long deadline = watch.deadline;
+    EndpointState state = EndpointState.connecting(name, System.nanoTime());
     for (boolean first = true; ; first = false) {
       try {
         long left = Math.min(deadline - System.nanoTime(), TIMEOUT.toNanos());
         Answer answer = read(Duration.ofNanos(left));
-        state = state.answered(answer.snapshot(), answer.nanos(), slot.window());
-        slot.set(List.of(state));
+        state = state.answered(answer.snapshot(), answer.nanos(), watch.window());
+        latest.accept(List.of(state));
         // Our own parsing moves the deadline: for a huge fleet, a late report beats a false one.
         deadline += System.nanoTime() - answer.receivedNanos();
       } catch (IOException | RuntimeException | OutOfMemoryError e) {
         // Were this thread to die, its last rows would pass for live ones.
         state = state.lost(Problems.describe(e), System.nanoTime());
-        slot.set(List.of(state));
+        latest.accept(List.of(state));
       }
-      if (!slot.isEndless() && (!first || state.isLost())) {
+      if (!watch.isEndless && (!first || state.isLost())) {
         return;
       }
       long now = System.nanoTime();
@@ -160,6 +164,6 @@ public final class MetricsEndpoint implements Source {
   /** Returns the URL without the token or the query. */
   @Override
   public String toString() {
-    return Address.shown(url.toString());
+    return name;
   }
 }

@@ -23,32 +23,36 @@ import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** A Prometheus, read as the endpoints that it holds now, or held at a time. */
 record PrometheusSource(PrometheusApi api, Selector selector, @Nullable Instant at)
     implements Source {
   @Override
-  public void follow(Watch.Slot slot) throws InterruptedException {
+  public void follow(Watch watch, Consumer<List<EndpointState>> latest)
+      throws InterruptedException {
     long answered = System.nanoTime();
+    List<EndpointState> states = List.of();
     while (true) {
       long start = System.nanoTime();
       try {
-        slot.set(read(slot.interval(), slot.states()));
+        states = read(watch.interval, states);
         answered = System.nanoTime();
       } catch (IOException | RuntimeException | OutOfMemoryError e) {
         // One server that fails is one finding, and says nothing of the endpoints behind it.
-        slot.set(List.of(lost(Problems.describe(e), answered)));
+        states = List.of(lost(Problems.describe(e), answered));
       }
-      Remarks remarks = slot.states().get(0).remarks();
-      if (!slot.isEndless() || (at != null && remarks != null)) {
+      latest.accept(states);
+      Remarks remarks = states.get(0).remarks();
+      if (!watch.isEndless || (at != null && remarks != null)) {
         return;
       }
       // There is nothing new before the next sample. Others use that server too, so it also rests
       // for at least as long as it has worked.
       long pause = remarks == null ? 0 : remarks.interval().toNanos();
       NANOSECONDS.sleep(
-          Math.max(Math.max(pause, slot.interval().toNanos()), System.nanoTime() - start));
+          Math.max(Math.max(pause, watch.interval.toNanos()), System.nanoTime() - start));
     }
   }
 

@@ -1,7 +1,10 @@
 package io.weir.cli.fleet;
 
+import java.util.List;
+import java.util.function.Consumer;
+
 /** What a {@link Watch} reads. One source may give the states of many endpoints. */
 public interface Source {
-  /** Keeps the slot up to date: until it is interrupted, or else until it covers one interval. */
-  void follow(Watch.Slot slot) throws InterruptedException;
+  /** Gives its states after each reading: until it is interrupted, or else for one interval. */
+  void follow(Watch watch, Consumer<List<EndpointState>> latest) throws InterruptedException;
 }

@@ -5,6 +5,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReference;
 
 /** Reads each source on a thread of its own, so that neither keys nor the others wait for one. */
 public final class Watch implements AutoCloseable {
@@ -19,70 +20,40 @@ public final class Watch implements AutoCloseable {
 
   private static final long FOR_EVER = Long.MAX_VALUE / 2;
 
-  /** Where one source learns how it is to read, and leaves the latest states of its endpoints. */
-  public final class Slot {
-    private volatile List<EndpointState> states;
-    private long rows;
+  final Duration interval;
+  final boolean isEndless;
 
-    private Slot(Source source) {
-      states = List.of(EndpointState.connecting(source.toString(), start));
-    }
+  /** When the last answer must have come, by {@link System#nanoTime}. */
+  final long deadline;
 
-    Duration interval() {
-      return interval;
-    }
-
-    boolean isEndless() {
-      return limitNanos == FOR_EVER;
-    }
-
-    long deadline() {
-      return start + limitNanos;
-    }
-
-    /** Returns how many intervals to look back. */
-    int window() {
-      return intervals(fleetRows.get(), Runtime.getRuntime().maxMemory());
-    }
-
-    List<EndpointState> states() {
-      return states;
-    }
-
-    void set(List<EndpointState> latest) {
-      long before = rows;
-      rows = latest.stream().mapToLong(it -> EndpointState.rows(it.snapshot())).sum();
-      fleetRows.addAndGet(rows - before);
-      states = latest;
-      changes.incrementAndGet();
-    }
-  }
-
-  private final long start = System.nanoTime();
-  private final Duration interval;
-  private final long limitNanos;
-  private final List<Slot> slots = new ArrayList<>();
+  private final List<AtomicReference<List<EndpointState>>> bySource = new ArrayList<>();
   private final List<Thread> threads = new ArrayList<>();
-  private final AtomicLong changes = new AtomicLong();
   private final AtomicLong fleetRows = new AtomicLong();
 
   private Watch(List<Source> sources, Duration interval, long limitNanos) {
+    long start = System.nanoTime();
     this.interval = interval;
-    this.limitNanos = limitNanos;
+    this.isEndless = limitNanos == FOR_EVER;
+    this.deadline = start + limitNanos;
     for (Source source : sources) {
-      var slot = new Slot(source);
-      slots.add(slot);
-      threads.add(RepeatingThread.daemon("weir-watch", () -> follow(source, slot)));
+      var latest =
+          new AtomicReference<>(List.of(EndpointState.connecting(source.toString(), start)));
+      bySource.add(latest);
+      threads.add(RepeatingThread.daemon("weir-watch", () -> follow(source, latest)));
     }
     threads.forEach(Thread::start);
   }
 
-  private static void follow(Source source, Slot slot) {
+  private void follow(Source source, AtomicReference<List<EndpointState>> latest) {
     try {
-      source.follow(slot);
+      source.follow(this, next -> fleetRows.addAndGet(rows(next) - rows(latest.getAndSet(next))));
     } catch (InterruptedException closed) {
       Thread.currentThread().interrupt();
     }
+  }
+
+  private static long rows(List<EndpointState> states) {
+    return states.stream().mapToLong(it -> EndpointState.rows(it.snapshot())).sum();
   }
 
   /** Reads the endpoints until it is closed. */
@@ -104,18 +75,18 @@ public final class Watch implements AutoCloseable {
     }
   }
 
-  /** Returns a number that grows whenever {@link #states} changes. */
-  public long changes() {
-    return changes.get();
-  }
-
   public List<EndpointState> states() {
-    return slots.stream().flatMap(slot -> slot.states().stream()).toList();
+    return bySource.stream().flatMap(latest -> latest.get().stream()).toList();
   }
 
   @Override
   public void close() {
     threads.forEach(Thread::interrupt);
+  }
+
+  /** Returns how many intervals to look back. */
+  int window() {
+    return intervals(fleetRows.get(), Runtime.getRuntime().maxMemory());
   }
 
   /** Returns how far to look back, so that the fleet's readings take at most half of the heap. */

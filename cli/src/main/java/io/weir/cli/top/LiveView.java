@@ -23,8 +23,6 @@ import org.jline.utils.NonBlockingReader;
 final class LiveView implements AutoCloseable {
   private static final long KEY_WAIT_MILLIS = 100;
   private static final long FRAME_NANOS = 200_000_000;
-  private static final String ESCAPE = "\033";
-  private static final int FAR = Integer.MAX_VALUE / 2;
 
   private final Terminal terminal;
   private final AtomicBoolean resized = new AtomicBoolean(true);
@@ -67,16 +65,14 @@ final class LiveView implements AutoCloseable {
 
   private void loop(Watch watch, Thresholds thresholds, Screen screen) throws IOException {
     var display = new Display(terminal, /* fullscreen= */ true);
-    long seen = watch.changes();
     Frame frame = Frame.of(watch.states(), thresholds);
     long nextFrame = System.nanoTime();
     boolean pressed = false;
     while (!interrupted) {
       // In a large fleet some endpoint has always just answered.
-      boolean fresh = watch.changes() != seen && System.nanoTime() - nextFrame >= 0;
+      boolean fresh = System.nanoTime() - nextFrame >= 0 && !watch.states().equals(frame.sources());
       if (fresh) {
         long start = System.nanoTime();
-        seen = watch.changes();
         frame = Frame.of(watch.states(), thresholds);
         nextFrame = start + Math.max(FRAME_NANOS, 5 * (System.nanoTime() - start));
       }
@@ -89,19 +85,8 @@ final class LiveView implements AutoCloseable {
         case "q", "Q", "\003", "\004" -> {
           return;
         }
-        case "p", "P" -> screen.togglePeers();
-        case "a", "A", ESCAPE -> screen.show(Screen.Mode.AGENTS);
-        case "f", "F" -> screen.show(Screen.Mode.FINDINGS);
-        case "t", "T" -> screen.show(Screen.Mode.TRANSFERS);
-        case "m", "M" -> screen.nextMatrix();
-        case "k", ESCAPE + "A" -> screen.scroll(-1);
-        case "j", ESCAPE + "B" -> screen.scroll(1);
-        case "b", ESCAPE + "5~" -> screen.scrollPages(-1);
-        case " ", ESCAPE + "6~" -> screen.scrollPages(1);
-        case "g", ESCAPE + "H", ESCAPE + "1~" -> screen.scroll(-FAR);
-        case "G", ESCAPE + "F", ESCAPE + "4~" -> screen.scroll(FAR);
         case "\f" -> resized.set(true);
-        default -> {}
+        default -> screen.press(key);
       }
     }
   }
@@ -159,7 +144,7 @@ final class LiveView implements AutoCloseable {
       return c == NonBlockingReader.EOF ? "q" : "";
     }
     var key = new StringBuilder().append((char) c);
-    int next = ESCAPE.contentEquals(key) ? reader.peek(KEY_WAIT_MILLIS) : -1;
+    int next = Screen.ESCAPE.contentEquals(key) ? reader.peek(KEY_WAIT_MILLIS) : -1;
     if (next == '[' || next == 'O') {
       reader.read();
       do {

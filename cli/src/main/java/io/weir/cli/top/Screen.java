@@ -17,8 +17,11 @@ import org.jline.utils.AttributedStyle;
 /** Lays out a frame for a terminal of any size, and keeps what the keys have chosen. */
 final class Screen {
   static final AttributedStyle ALARM = BOLD.foreground(AttributedStyle.RED);
+  static final String ESCAPE = "\033";
 
-  enum Mode {
+  private static final int FAR = Integer.MAX_VALUE / 2;
+
+  private enum Mode {
     AGENTS,
     FINDINGS,
     TRANSFERS,
@@ -36,27 +39,30 @@ final class Screen {
     this.unicode = unicode;
   }
 
-  void show(Mode wanted) {
+  /** Takes a key, or an escape and the end of its sequence. The next layout limits a scroll. */
+  void press(String key) {
+    switch (key) {
+      case "p", "P" -> {
+        showPeers = !showPeers;
+        show(Mode.AGENTS);
+      }
+      case "a", "A", ESCAPE -> show(Mode.AGENTS);
+      case "f", "F" -> show(Mode.FINDINGS);
+      case "t", "T" -> show(Mode.TRANSFERS);
+      case "m", "M" -> show(mode == Mode.TIME_MATRIX ? Mode.THROUGHPUT_MATRIX : Mode.TIME_MATRIX);
+      case "k", ESCAPE + "A" -> first--;
+      case "j", ESCAPE + "B" -> first++;
+      case "b", ESCAPE + "5~" -> first -= page;
+      case " ", ESCAPE + "6~" -> first += page;
+      case "g", ESCAPE + "H", ESCAPE + "1~" -> first = 0;
+      case "G", ESCAPE + "F", ESCAPE + "4~" -> first = FAR;
+      default -> {}
+    }
+  }
+
+  private void show(Mode wanted) {
     mode = wanted;
     first = 0;
-  }
-
-  void nextMatrix() {
-    show(mode == Mode.TIME_MATRIX ? Mode.THROUGHPUT_MATRIX : Mode.TIME_MATRIX);
-  }
-
-  void togglePeers() {
-    showPeers = !showPeers;
-    show(Mode.AGENTS);
-  }
-
-  /** Scrolls; the next layout stops it at either end. */
-  void scroll(int rows) {
-    first += rows;
-  }
-
-  void scrollPages(int pages) {
-    scroll(pages * page);
   }
 
   /** Returns exactly {@code height} lines, none wider than {@code width}. */

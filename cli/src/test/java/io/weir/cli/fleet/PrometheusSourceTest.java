@@ -284,8 +284,7 @@ class PrometheusSourceTest {
     PrometheusSource source = source();
     List<EndpointState> first;
     try (Watch watch = Watch.start(List.of(source), Duration.ofSeconds(1))) {
-      await().atMost(Duration.ofMinutes(1)).until(() -> watch.changes() > 0);
-      first = watch.states();
+      first = firstReading(watch);
     }
     past.put(A, 0, fleet.after(3));
 
@@ -300,7 +299,8 @@ class PrometheusSourceTest {
     samples(A, fleet::after, 206, 203, 200, 0);
 
     try (Watch watch = Watch.start(List.of(source()), Duration.ofSeconds(1))) {
-      await().atMost(Duration.ofMinutes(1)).until(() -> watch.changes() > 1);
+      List<EndpointState> first = firstReading(watch);
+      await().atMost(Duration.ofMinutes(1)).until(() -> !watch.states().equals(first));
     }
   }
 
@@ -310,7 +310,7 @@ class PrometheusSourceTest {
     long start = System.nanoTime();
 
     try (Watch watch = Watch.start(List.of(source()), Duration.ofMillis(100))) {
-      await().atMost(Duration.ofMinutes(1)).until(() -> watch.changes() > 0);
+      firstReading(watch);
       samples("job=pushed,instance=b", fleet::after, 30);
       EndpointState server =
           await()
@@ -319,6 +319,10 @@ class PrometheusSourceTest {
 
       assertThat(server.silence()).isLessThan(Duration.ofNanos(System.nanoTime() - start));
     }
+  }
+
+  private static List<EndpointState> firstReading(Watch watch) {
+    return await().atMost(Duration.ofMinutes(1)).until(watch::states, it -> it.get(0).isLive());
   }
 
   private PrometheusSource source() throws IOException {

@@ -65,13 +65,13 @@ class ScreenTest {
   @Test
   void scrollingStopsAtBothEnds() throws IOException {
     Frame frame = frame(IntStream.range(0, 50).mapToObj(i -> sent("a" + i, i)).collect(joining()));
-    screen.scroll(-5);
+    screen.press("k");
     assertThat(text(frame, 80, 24).get(23)).endsWith("rows 1-20 of 50");
 
-    screen.scrollPages(1);
+    screen.press(" ");
     assertThat(text(frame, 80, 24).get(3)).startsWith("a29 ");
 
-    screen.scrollPages(9);
+    screen.press(" ");
     assertThat(text(frame, 80, 24).get(23)).endsWith("rows 31-50 of 50");
     assertThat(text(frame, 40, 24).get(23)).endsWith("rows 31-50 of 50");
   }
@@ -81,7 +81,7 @@ class ScreenTest {
     Frame frame = frame("agent_peer_in_flight{agent_name=\"a\",peer=\"far\"} 1");
     assertThat(text(frame, 80, 24).get(4)).startsWith("  far");
 
-    screen.togglePeers();
+    screen.press("p");
 
     assertThat(text(frame, 80, 24).get(4)).isEmpty();
   }

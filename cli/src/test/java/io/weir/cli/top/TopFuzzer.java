@@ -74,8 +74,8 @@ public final class TopFuzzer {
     DoctorOutput.sentences(frame.sources()).forEach(TopFuzzer::assertPrintable);
     DoctorOutput.json(frame.findings()).lines().forEach(TopFuzzer::assertPrintable);
     var screen = new Screen(/* unicode= */ true);
-    for (Screen.Mode mode : Screen.Mode.values()) {
-      screen.show(mode);
+    for (String key : List.of("a", "f", "t", "m", "m")) {
+      screen.press(key);
       List<AttributedString> lines = screen.lines(frame, width, height);
       assertThat(lines).hasSize(height);
       for (AttributedString line : lines) {

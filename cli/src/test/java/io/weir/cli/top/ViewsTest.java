@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.weir.cli.fleet.EndpointState;
 import io.weir.cli.fleet.Texts;
-import io.weir.cli.top.Screen.Mode;
 import io.weir.spi.Cause;
 import io.weir.testing.Sketch;
 import java.io.IOException;
@@ -18,7 +17,7 @@ class ViewsTest {
 
   @Test
   void findingComesFirstAndThenTheRowsThatItTouches() throws IOException {
-    assertThat(text(Frames.of(Texts.source(Texts.URL, stuck())), Mode.AGENTS))
+    assertThat(text(Frames.of(Texts.source(Texts.URL, stuck())), "a"))
         .isEqualTo(
             """
             weir top  http://node-7:9090/metrics              4 agents  105 MiB/s  105 req/s
@@ -48,7 +47,7 @@ class ViewsTest {
         .link("decode-1", "decode-1")
         .lists(it -> it.failed(1_000, 1, Cause.BACKEND).id("\033[2J"));
 
-    assertThat(text(Frames.of(Texts.source(Texts.URL, fleet)), Mode.TRANSFERS))
+    assertThat(text(Frames.of(Texts.source(Texts.URL, fleet)), "t"))
         .endsWith(
             """
             STATE      TIME      SIZE AGENT     DIR PEER      CAUSE AND ID
@@ -64,7 +63,7 @@ class ViewsTest {
   void smallMatrixHasNamesAndValues() throws IOException {
     Frame frame = Frames.of(Texts.source(Texts.URL, stuck()));
 
-    assertThat(text(frame, Mode.TIME_MATRIX))
+    assertThat(text(frame, "m"))
         .endsWith(
             """
             Time, median 7.00 ms:  . usual  + 2x  * 4x  # 8x worse  X failures
@@ -72,7 +71,7 @@ class ViewsTest {
             decode-0                 # 28.0 s        . 7.00 ms
             decode-1 . 4.00 ms       # 12.0 s        . 7.00 ms
             """);
-    assertThat(text(frame, Mode.THROUGHPUT_MATRIX)).contains("# 0 B/s         . 50.0 MiB/s");
+    assertThat(text(frame, "m")).contains("# 0 B/s         . 50.0 MiB/s");
   }
 
   @Test
@@ -80,8 +79,7 @@ class ViewsTest {
     Sketch fleet = Sketch.healthy(100, 3);
     fleet.to("prefill-99").forEach(link -> link.takes(200, 5));
 
-    List<String> lines =
-        text(Frames.of(Texts.source(Texts.URL, fleet)), Mode.TIME_MATRIX).lines().toList();
+    List<String> lines = text(Frames.of(Texts.source(Texts.URL, fleet)), "m").lines().toList();
 
     assertThat(lines).contains("71 of 100 peers. Darkest: 71 prefill-99");
     assertThat(lines.subList(lines.size() - 3, lines.size()))
@@ -94,10 +92,10 @@ class ViewsTest {
     fleet.agent("decode-0").links().forEach(link -> link.hangs(1, 20));
     fleet.link("decode-0", "well");
 
-    assertThat(text(Frames.of(Texts.source(Texts.URL, fleet)), Mode.AGENTS))
+    assertThat(text(Frames.of(Texts.source(Texts.URL, fleet)), "a"))
         .contains("and 6 more; f shows all", "AGENT/PEER");
-    screen.show(Mode.FINDINGS);
-    screen.scrollPages(9);
+    screen.press("f");
+    screen.press("G");
     assertThat(screen.lines(Frames.of(Texts.source(Texts.URL, fleet)), 80, 24).toString())
         .contains("prefill-8", "rotation");
   }
@@ -117,7 +115,7 @@ class ViewsTest {
     Frame frame = Frames.frame(text.replace("PREFILL", labels).replace("UUID", uuid));
     String name = "node-3:4711 VLLM::Worker_TP1 pod=p-0 role=prefill";
 
-    assertThat(text(frame, Mode.AGENTS))
+    assertThat(text(frame, "a"))
         .containsPattern("\n  node-3:4711.*Worker_TP1 ")
         .containsPattern("\nnode-3:4711 .*Worker_TP1 .* 12 ")
         .containsPattern("\n  decode-0 .* 12 ");
@@ -133,7 +131,7 @@ class ViewsTest {
   void everyNoteIsShown() throws IOException {
     Frame frame = Frames.frame(Texts.sent("a", 1) + "weir_engine_up{engine=\"vllm@h:1\"} 0");
 
-    assertThat(text(frame, Mode.FINDINGS)).contains("a runs without the tap", "engine vllm@h:1");
+    assertThat(text(frame, "f")).contains("a runs without the tap", "engine vllm@h:1");
     assertThat(PlainTable.lines(frame)).filteredOn(line -> line.startsWith("NOTE ")).hasSize(2);
   }
 
@@ -145,7 +143,7 @@ class ViewsTest {
     Frame frame =
         Frame.of(List.of(Texts.source("x", twin), Texts.source("y", twin), lost), Texts.THRESHOLDS);
 
-    assertThat(text(frame, Mode.AGENTS))
+    assertThat(text(frame, "a"))
         .contains(
             "2 of 3 endpoints", "\nUNREACHABLE    z cannot be read: HTTP 503.", "\na x ", "\na y ");
     assertThat(PlainTable.lines(frame))
@@ -161,9 +159,9 @@ class ViewsTest {
     return fleet;
   }
 
-  /** Returns the screen without its footer and blank lines. */
-  private String text(Frame frame, Mode mode) {
-    screen.show(mode);
+  /** Returns the screen after a key, without its footer and blank lines. */
+  private String text(Frame frame, String key) {
+    screen.press(key);
     return screen.lines(frame, 80, 24).subList(0, 23).stream()
         .map(line -> line.toString().stripTrailing() + "\n")
         .filter(line -> !line.isBlank())
