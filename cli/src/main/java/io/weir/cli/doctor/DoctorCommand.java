@@ -12,7 +12,6 @@ import io.weir.spi.Text;
 import io.weir.wire.history.History;
 import io.weir.wire.history.HistoryFolder;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
@@ -20,7 +19,6 @@ import java.time.ZoneId;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
@@ -30,7 +28,6 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Model.OptionSpec;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.ParseResult;
 import picocli.CommandLine.Spec;
 
 /** {@code weir doctor}. */
@@ -80,10 +77,8 @@ public final class DoctorCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException, InterruptedException {
-    ParseResult parsed = spec.commandLine().getParseResult();
-    List<String> words = parsed.matchedPositionalValue(0, List.of());
-    boolean isPast = since != null || words.stream().anyMatch(History::isFolder);
-    Report report = isPast ? readHistory(parsed, words) : watch();
+    List<Path> folders = options.takeFolders();
+    Report report = since != null || !folders.isEmpty() ? readHistory(folders) : watch();
     boolean isClear = report.findings().isEmpty();
     if (format == Format.JSON) {
       spec.commandLine().getOut().println(report.json());
@@ -107,28 +102,23 @@ public final class DoctorCommand implements Callable<Integer> {
     return new WatchReport(diagnosis, found, time);
   }
 
-  private Report readHistory(ParseResult parsed, List<String> words) throws IOException {
-    for (OptionSpec option : parsed.matchedOptions()) {
+  private Report readHistory(List<Path> named) throws IOException {
+    for (OptionSpec option : spec.commandLine().getParseResult().matchedOptions()) {
       if (!OF_A_HISTORY.contains(option.longestName())) {
         throw new SettingException(
             option.longestName() + " does not apply to a history. To choose a time, use --since.");
       }
     }
+    if (!options.addresses.isEmpty()) {
+      throw new SettingException(
+          Text.quote(Text.withoutCredentials(options.addresses.get(0)))
+              + " is not a history's folder. Give either endpoints, or paths such as ./history.");
+    }
     List<Path> folders =
-        words.isEmpty()
+        named.isEmpty()
             ? List.of(HistoryFolder.of(ExportOptions.withAssignments(List.of())))
-            : words.stream().map(DoctorCommand::folder).toList();
+            : named;
     History history = History.read(folders, Objects.requireNonNullElse(since, Instant.EPOCH));
     return new HistoryReport(history, ZoneId.systemDefault());
-  }
-
-  private static Path folder(String word) {
-    Optional<Path> path = HistoryFolder.SETTING.parse(word, "the arguments");
-    if (path.isEmpty() || !(History.isFolder(word) || Files.isDirectory(path.get()))) {
-      throw new SettingException(
-          Text.quote(Text.withoutCredentials(word))
-              + " is not a history's folder. Give either endpoints, or folders and --since.");
-    }
-    return path.get();
   }
 }

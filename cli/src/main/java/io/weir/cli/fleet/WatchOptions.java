@@ -15,6 +15,8 @@ import io.weir.spi.SettingException;
 import io.weir.spi.Text;
 import io.weir.wire.SecretFile;
 import io.weir.wire.Tls;
+import io.weir.wire.history.History;
+import io.weir.wire.history.HistoryFolder;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.URL;
@@ -50,7 +52,7 @@ public final class WatchOptions {
           "A URL, HOST:PORT, or a port on this machine, of Weir, NIXL, vLLM or SGLang. Default: "
               + ExportOptions.PORT
               + ", and the next ones that a weir run has taken.")
-  List<String> addresses = new ArrayList<>();
+  public List<String> addresses = new ArrayList<>();
 
   private List<LocalRun> runs = List.of();
 
@@ -74,7 +76,7 @@ public final class WatchOptions {
       names = "--prometheus",
       paramLabel = "URL",
       description = "Read the fleet from this Prometheus, Thanos or Mimir, in place of endpoints.")
-  @Nullable String prometheus;
+  public @Nullable String prometheus;
 
   @Option(
       names = "--selector",
@@ -90,7 +92,7 @@ public final class WatchOptions {
   @Nullable Instant at;
 
   @Option(names = "--token-file", paramLabel = "FILE", description = "Send this bearer token.")
-  @Nullable Path tokenFile;
+  public @Nullable Path tokenFile;
 
   @Option(names = "--ca-file", paramLabel = "FILE", description = "Trust these PEM certificates.")
   @Nullable Path caFile;
@@ -99,6 +101,15 @@ public final class WatchOptions {
     return new Thresholds(
         (double) time("--stuck-after", stuckAfter).toNanos() / 1000,
         (double) time("--late-after", lateAfter).toNanos() / 1000);
+  }
+
+  /** Takes the folders of histories out of the arguments. */
+  public List<Path> takeFolders() {
+    List<String> folders = addresses.stream().filter(History::isFolder).toList();
+    addresses.removeAll(folders);
+    return folders.stream()
+        .flatMap(word -> HistoryFolder.SETTING.parse(word, "the arguments").stream())
+        .toList();
   }
 
   /** Returns each endpoint once, since its agents would otherwise count twice. */

@@ -5,14 +5,15 @@ import io.weir.cli.fleet.MetricsEndpoint;
 import io.weir.cli.fleet.Source;
 import io.weir.cli.fleet.Watch;
 import io.weir.cli.fleet.WatchOptions;
-import io.weir.cli.web.WebOptions;
 import io.weir.findings.Thresholds;
+import io.weir.spi.SettingException;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
@@ -43,15 +44,31 @@ public final class TopCommand implements Callable<Integer> {
       description = "Time between readings, from 100ms to 1h. Default: ${DEFAULT-VALUE}.")
   String interval;
 
+  @Option(
+      names = "--web",
+      description =
+          "Serve a page for a browser, on loopback. A URL may then be the folder of a history.")
+  boolean web;
+
+  @Option(names = "--port", paramLabel = "PORT", description = "Its port. Default: any free one.")
+  @Nullable Integer port;
+
   @Mixin WatchOptions options;
-  @Mixin WebOptions web;
 
   @Override
   public Integer call() throws IOException, InterruptedException {
     Duration pause = WatchOptions.time("--interval", interval);
     Thresholds thresholds = options.thresholds();
-    if (web.isWanted()) {
-      web.serve(options, pause, thresholds);
+    if (web && once) {
+      throw new SettingException("Give either --web or --once.");
+    }
+    if (!web && port != null) {
+      throw new SettingException(
+          "--port is the port of --web. To read the endpoint on a port, give only its number.");
+    }
+    if (web) {
+      new WebView(port == null ? 0 : port, spec.commandLine().getErr())
+          .serve(options, pause, thresholds);
       return ExitCode.OK;
     }
     List<Source> endpoints = options.endpoints();

@@ -1,4 +1,4 @@
-package io.weir.cli.web;
+package io.weir.cli.top;
 
 import io.weir.cli.fleet.Diagnosis;
 import io.weir.cli.fleet.EndpointState;

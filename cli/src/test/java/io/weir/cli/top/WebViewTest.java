@@ -1,4 +1,4 @@
-package io.weir.cli.web;
+package io.weir.cli.top;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -10,7 +10,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-class WebOptionsTest {
+class WebViewTest {
   @ParameterizedTest
   @CsvSource({
     "--web --once, either --web or --once",
