@@ -4,8 +4,6 @@ import io.weir.spi.RepeatingThread;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.atomic.AtomicReference;
 
 /** Reads each source on a thread of its own, so that neither keys nor the others wait for one. */
 public final class Watch implements AutoCloseable {
@@ -26,9 +24,11 @@ public final class Watch implements AutoCloseable {
   /** When the last answer must have come, by {@link System#nanoTime}. */
   final long deadline;
 
-  private final List<AtomicReference<List<EndpointState>>> bySource = new ArrayList<>();
   private final List<Thread> threads = new ArrayList<>();
-  private final AtomicLong fleetRows = new AtomicLong();
+
+  // Both are guarded by this, once the threads have started.
+  private final List<List<EndpointState>> bySource = new ArrayList<>();
+  private long fleetRows;
 
   private Watch(List<Source> sources, Duration interval, long limitNanos) {
     long start = System.nanoTime();
@@ -36,20 +36,23 @@ public final class Watch implements AutoCloseable {
     this.isEndless = limitNanos == FOR_EVER;
     this.deadline = start + limitNanos;
     for (Source source : sources) {
-      var latest =
-          new AtomicReference<>(List.of(EndpointState.connecting(source.toString(), start)));
-      bySource.add(latest);
-      threads.add(RepeatingThread.daemon("weir-watch", () -> follow(source, latest)));
+      int index = bySource.size();
+      bySource.add(List.of(EndpointState.connecting(source.toString(), start)));
+      threads.add(RepeatingThread.daemon("weir-watch", () -> follow(source, index)));
     }
     threads.forEach(Thread::start);
   }
 
-  private void follow(Source source, AtomicReference<List<EndpointState>> latest) {
+  private void follow(Source source, int index) {
     try {
-      source.follow(this, next -> fleetRows.addAndGet(rows(next) - rows(latest.getAndSet(next))));
+      source.follow(this, latest -> set(index, latest));
     } catch (InterruptedException closed) {
       Thread.currentThread().interrupt();
     }
+  }
+
+  private synchronized void set(int index, List<EndpointState> latest) {
+    fleetRows += rows(latest) - rows(bySource.set(index, latest));
   }
 
   private static long rows(List<EndpointState> states) {
@@ -75,8 +78,8 @@ public final class Watch implements AutoCloseable {
     }
   }
 
-  public List<EndpointState> states() {
-    return bySource.stream().flatMap(latest -> latest.get().stream()).toList();
+  public synchronized List<EndpointState> states() {
+    return bySource.stream().flatMap(List::stream).toList();
   }
 
   @Override
@@ -85,8 +88,8 @@ public final class Watch implements AutoCloseable {
   }
 
   /** Returns how many intervals to look back. */
-  int window() {
-    return intervals(fleetRows.get(), Runtime.getRuntime().maxMemory());
+  synchronized int window() {
+    return intervals(fleetRows, Runtime.getRuntime().maxMemory());
   }
 
   /** Returns how far to look back, so that the fleet's readings take at most half of the heap. */
