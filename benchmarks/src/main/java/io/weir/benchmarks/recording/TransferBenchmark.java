@@ -102,11 +102,4 @@ public class TransferBenchmark {
     producer.workload.writeBatch(producer.writer);
     producer.transfers += Workload.BATCH;
   }
-
-  /** Times single calls, for the tail. Each sample includes a read of the clock. */
-  @Benchmark
-  @BenchmarkMode(Mode.SampleTime)
-  public void tail(Producer producer) {
-    producer.workload.writeNext(producer.writer);
-  }
 }
