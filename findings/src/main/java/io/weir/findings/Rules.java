@@ -24,6 +24,9 @@ import java.util.function.Predicate;
  * view. One cause makes one finding, so each step passes over what a graver one has explained.
  */
 public final class Rules {
+  /** The largest of a link's transfers may well be this many times their mean. */
+  private static final int SIZE_SPREAD = 100;
+
   final Waits waits;
   final Errors errors;
   final Transports transports;
@@ -93,8 +96,7 @@ public final class Rules {
     Map<ObservedLink, Symptom> twoEnded = new LinkedHashMap<>();
     for (ObservedLink link : fleet.links()) {
       Symptom symptom = waits.stall(link).or(() -> errors.symptom(link)).orElse(null);
-      // On a slow link, a transfer that others have overtaken may only be a larger one.
-      if (symptom != null && !(symptom == Symptom.FORGOTTEN && usualTimes.isSlow(link))) {
+      if (symptom != null && !(symptom == Symptom.FORGOTTEN && mayOnlyBeLarge(link))) {
         (symptom.suspect == Suspect.EITHER ? twoEnded : signs).put(link, symptom);
         if (symptom != Symptom.FORGOTTEN) {
           ailing.add(link);
@@ -107,6 +109,16 @@ public final class Rules {
         .entrySet()
         .removeIf(it -> it.getValue() == Symptom.UNDELIVERED && hasCulpritAtAnEnd(it.getKey()));
     addOneEnded(signs);
+  }
+
+  /**
+   * On a slow link, a transfer that others have overtaken may only be a larger one. So may one that
+   * never shows its progress, unless it has waited far longer than they took.
+   */
+  private boolean mayOnlyBeLarge(ObservedLink link) {
+    return usualTimes.isSlow(link)
+        || (link.longestWaiting().filter(it -> it.micros() == it.waitMicros()).isPresent()
+            && link.waitMicros < SIZE_SPREAD * link.traffic().meanMicros());
   }
 
   private void callersTime(ObservedAgent agent) {

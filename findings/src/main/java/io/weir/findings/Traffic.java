@@ -134,9 +134,9 @@ public record Traffic(
         && quantile * times.count() > (double) within;
   }
 
-  /** Returns what the slowest quarter, and the slowest three, took at least, or NaN if unknown. */
+  /** Returns what the slowest quarter, and the slowest four, took at least, or NaN if unknown. */
   double slowestFewMicros() {
-    double quantile = Math.min(0.75, 1 - 2.5 / completed);
+    double quantile = Math.min(0.75, 1 - 3.5 / completed);
     return isPastBuckets(quantile) ? Double.NaN : times.quantile(quantile);
   }
 }

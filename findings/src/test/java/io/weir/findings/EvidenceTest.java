@@ -15,6 +15,7 @@ import io.weir.spi.Cause;
 import io.weir.spi.Descriptor;
 import io.weir.spi.Direction;
 import io.weir.spi.Finding;
+import io.weir.spi.Histogram;
 import io.weir.spi.Labels;
 import io.weir.spi.Link;
 import io.weir.spi.ListedTransfer;
@@ -92,6 +93,22 @@ class EvidenceTest {
         .has(PEER_UNANSWERED, TO_B, 0);
 
     only("leak a");
+  }
+
+  @ParameterizedTest
+  @CsvSource({"1000000, 30, 0", "1000000, 31, 1", "100000, 30, 1"})
+  void overtakenTransferIsALeakIfItHasMovedOrFarOutlastsTheOthers(
+      long othersMicros, long ageSeconds, int findings) {
+    Labels read = TO_B.with(Direction.RX.labels());
+    java(A).gains(Metrics.PEER_REQUESTS, read, 2).gains(Metrics.PEER_BYTES, read, 2);
+    has(PEER_IN_FLIGHT, TO_B, 1).has(PEER_LONGEST_WAIT, TO_B, 30 * SECOND);
+    has(PEER_UNANSWERED, TO_B, 0);
+    Histogram times = Histogram.of(new double[0], new long[] {2}, 2 * othersMicros);
+    later.add(Metrics.PEER_XFER_TIME_HISTOGRAM, read, START, times);
+    var open = ListedTransfer.builder(A, "ucx", "b", Direction.RX);
+    later.add(open.open(ageSeconds * SECOND, 30 * SECOND).build());
+
+    assertThat(names()).hasSize(findings).allMatch("leak a"::equals);
   }
 
   @Test

@@ -261,6 +261,13 @@ final class SimulatedLink {
         .add(Metrics.PEER_LONGEST_WAIT, micros(wait))
         .add(Metrics.PEER_UNANSWERED, micros(Math.max(0, stalled - unpolled)));
     if (agent.isTapped) {
+      open.stream()
+          .filter(it -> now < it.posted + it.post && now < agent.freezes)
+          .findFirst()
+          .ifPresent(
+              it ->
+                  figures.add(
+                      Metrics.PEER_IN_CALL, Operation.POST.labels(), micros(now - it.posted)));
       figures
           .add(Metrics.PEER_UNPOLLED, micros(unpolled))
           .add(Metrics.PEER_STALLED, micros(stalled));

@@ -88,7 +88,11 @@ class SimulationTest {
     "10657, three stray failures close together",
     "34100, a pause and a large transfer among few",
     "69704, one stray failure among the caller's many bad requests",
-    "113982, a fast link to a peer that has died"
+    "113982, a fast link to a peer that has died",
+    "221318, a large transfer that is overtaken where every link is slow",
+    "246767, the same where only another link shows that the peer is slow",
+    "133832, a pause and two large transfers among ten",
+    "279432, a post that takes longer than a transfer may wait"
   })
   void rareFleetBlamesNoInnocentParty(long seed, String rarity) {
     simulate(seed, (int) (seed % 10));
