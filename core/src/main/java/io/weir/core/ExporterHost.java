@@ -44,6 +44,7 @@ public final class ExporterHost implements SnapshotSource, AutoCloseable {
   private final Problems problems;
   private final Environment environment;
   private final NamedExporters named;
+  private final boolean hidesIds;
   private final FindingsWatch findings;
   private final boolean logsFindings;
   private final RepeatingThread watchThread;
@@ -56,21 +57,26 @@ public final class ExporterHost implements SnapshotSource, AutoCloseable {
   private volatile boolean isRead;
   private volatile boolean sourceEnded;
 
-  /** It runs {@code watchSource} about once a second, and {@code atExit} from a shutdown hook. */
+  /**
+   * It runs {@code watchSource} about once a second, and {@code atExit} from a shutdown hook.
+   *
+   * @param judged what the rules read of the source every few seconds
+   */
   ExporterHost(
       SnapshotSource source,
+      SnapshotSource judged,
       TransferStream stream,
       ExportLedger ledger,
       Labels labels,
       CheckedSettings settings,
       Runnable watchSource,
       Consumer<ExporterHost> atExit) {
+    this.source = source;
     problems = settings.problems();
-    boolean hidesIds = settings.get(CoreSettings.TRANSFER_IDS) == TransferIds.NONE;
-    this.source = hidesIds ? () -> source.snapshot().withoutTransferIds() : source;
+    hidesIds = settings.get(CoreSettings.TRANSFER_IDS) == TransferIds.NONE;
     findings =
         new FindingsWatch(
-            this.source,
+            () -> permitted(judged),
             labels,
             settings.get(CoreSettings.FINDINGS_STUCK_AFTER),
             settings.get(CoreSettings.FINDINGS_LATE_AFTER));
@@ -137,7 +143,7 @@ public final class ExporterHost implements SnapshotSource, AutoCloseable {
       SnapshotSource source, CheckedSettings settings, ExportLedger ledger, TransferFeed feed) {
     Labels labels = CoreSettings.labels(settings);
     return new ExporterHost(
-        source, feed.stream, ledger, labels, settings, () -> {}, ExporterHost::close);
+        source, source, feed.stream, ledger, labels, settings, () -> {}, ExporterHost::close);
   }
 
   private ExporterHost run(Configuration configuration, Predicate<ExporterProvider> wanted) {
@@ -239,7 +245,7 @@ public final class ExporterHost implements SnapshotSource, AutoCloseable {
   private void watchLast() {
     watchThread.stop();
     if (logsFindings()) {
-      findings.judgeLast(source.snapshot());
+      findings.judgeLast(permitted(source));
       findings.logChanges();
     }
   }
@@ -249,11 +255,15 @@ public final class ExporterHost implements SnapshotSource, AutoCloseable {
     return logsFindings || status().exporter("log").isPresent();
   }
 
+  private Snapshot permitted(SnapshotSource from) {
+    return hidesIds ? from.snapshot().withoutTransferIds() : from.snapshot();
+  }
+
   @Override
   public Snapshot snapshot() {
     isRead = true;
     boolean isLast = sourceEnded;
-    Snapshot values = source.snapshot();
+    Snapshot values = permitted(source);
     if (isLast) {
       findings.judgeLast(values);
     }

@@ -39,26 +39,26 @@ final class Pipeline implements SnapshotSource {
   private static final int FEWEST_SHARED_LANES = 4;
   private static final int MOST_SHARED_LANES = 16;
 
-  final Lanes lanes;
-  final CallStream calls;
-  final DeclaredMetrics declared;
-  final OperationTotals operations;
-
   private final long startEpochNanos = Snapshot.now();
   private final AtomicLong rejected = new AtomicLong();
   private final Labels labels;
   private final Problems problems;
   private final Set<EventType> enabled;
+  private final Lanes lanes;
+  private final CallStream calls;
   private final TransferWatch transfers;
   private final AddressCache addresses;
   private final Peers peers;
+  private final DeclaredMetrics declared;
+  private final OperationTotals operations;
 
   // A bit for each kind of record to queue, and none once closed. A stale read queues a record that
   // nothing reads, as a call just before the close does too.
   private long kinds;
   private volatile @Nullable String lateCallWarning;
 
-  // Written under the monitor, so that no snapshot can be ahead of the last one.
+  // Written under its own lock, so that no snapshot can be ahead of the last one.
+  private final Object snapshots = new Object();
   private volatile @Nullable Snapshot last;
 
   /** A pipeline that is not on takes no memory to speak of, and queues nothing. */
@@ -107,6 +107,22 @@ final class Pipeline implements SnapshotSource {
     return Integer.highestOneBit(2 * atLeast - 1);
   }
 
+  Lanes lanes() {
+    return lanes;
+  }
+
+  TransferStream stream() {
+    return calls;
+  }
+
+  DeclaredMetrics declared() {
+    return declared;
+  }
+
+  OperationTotals operations() {
+    return operations;
+  }
+
   /** Opens the peer at an address, or else the one of this name. */
   Peer peer(@Nullable String backend, @Nullable String text, boolean isAddress) {
     String label = LabelValues.of(backend);
@@ -119,6 +135,11 @@ final class Pipeline implements SnapshotSource {
     String name =
         entry != null ? entry.name(given) : LabelValues.of(Addresses.withoutSecrets(given));
     return new Peer(label, name, this, peers.acquire(label, name), entry);
+  }
+
+  /** Returns a recorder with no lane, which any number of threads may use. */
+  Recorder sharedRecorder() {
+    return new Recorder(this, null);
   }
 
   Recorder recorder() {
@@ -201,23 +222,45 @@ final class Pipeline implements SnapshotSource {
   }
 
   @Override
-  public synchronized Snapshot snapshot() {
-    Snapshot closed = last;
-    return closed != null ? closed : Snapshot.builder().add(agent()).build().withOnly(enabled);
+  public Snapshot snapshot() {
+    return take(gauges(), /* isLast= */ false);
+  }
+
+  /** Returns a snapshot for which no code of the host's is called. */
+  Snapshot withoutGauges() {
+    return take(Figures.EMPTY, /* isLast= */ false);
   }
 
   /** Takes the last snapshot. Later calls record nothing. */
-  synchronized void close() {
+  void close() {
     addresses.close();
     calls.end();
-    last = snapshot();
+    take(gauges(), /* isLast= */ true);
     kinds = 0;
     declared.close();
   }
 
-  private Agent agent() {
-    Figures.Builder own = Figures.builder(startEpochNanos);
-    declared.appendTo(own); // First, so that a slow gauge cannot make the totals stale.
+  /** The host's gauges are called outside the lock, so one that blocks holds up no other work. */
+  private Figures gauges() {
+    Figures.Builder gauges = Figures.builder(startEpochNanos);
+    if (last == null) {
+      declared.appendGaugesTo(gauges);
+    }
+    return gauges.build();
+  }
+
+  private Snapshot take(Figures gauges, boolean isLast) {
+    synchronized (snapshots) {
+      Snapshot snapshot = last;
+      if (snapshot == null) {
+        snapshot = Snapshot.builder().add(agent(gauges)).build().withOnly(enabled);
+        last = isLast ? snapshot : null;
+      }
+      return snapshot;
+    }
+  }
+
+  private Agent agent(Figures declaredGauges) {
     Peers.View view = peers.view(labels);
     calls.forward(); // So that a blocked exporter's loss is as up to date as the totals.
     Lanes.Sum sum = lanes.sum();
@@ -232,6 +275,8 @@ final class Pipeline implements SnapshotSource {
     addresses.appendTo(figures);
     lanes.appendTo(figures);
     operations.appendTo(figures);
-    return new Agent(labels, figures.addAll(own.build()).build(), view.links(), view.transfers());
+    declared.appendTo(figures);
+    return new Agent(
+        labels, figures.addAll(declaredGauges).build(), view.links(), view.transfers());
   }
 }

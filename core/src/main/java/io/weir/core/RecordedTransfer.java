@@ -116,7 +116,7 @@ final class RecordedTransfer extends OpenTransfer implements Transfer {
       pipeline.put(null, Records.exchange(other), otherBytes, 0, 0, peer, null);
     }
     if (operation != null) {
-      pipeline.operations.of(backend(), operation, isServing()).done(nanos);
+      pipeline.operations().of(backend(), operation, isServing()).done(nanos);
     }
   }
 
@@ -126,7 +126,7 @@ final class RecordedTransfer extends OpenTransfer implements Transfer {
     pipeline.put(null, Records.failure(cause), bytes, Records.fault(fault), nanos, peer, this);
     if (operation != null) {
       pipeline
-          .operations
+          .operations()
           .of(backend(), operation, isServing())
           .incomplete(cause, fault == Fault.NONE, nanos);
     }

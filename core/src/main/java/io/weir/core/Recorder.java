@@ -88,7 +88,7 @@ public final class Recorder implements EventSink, AutoCloseable {
   @Override
   public synchronized void close() {
     if (lane != null) {
-      pipeline.lanes.giveBack(lane);
+      pipeline.lanes().giveBack(lane);
       lane = null;
     }
   }

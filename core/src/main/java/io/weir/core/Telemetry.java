@@ -49,7 +49,7 @@ public final class Telemetry implements EventSink, SnapshotSource, AutoCloseable
   private final State initialState;
   private final boolean hasResolver;
   private final Pipeline pipeline;
-  private final Recorder shared; // It has no lane, so any number of threads may use it.
+  private final Recorder shared;
   private final ExporterHost host;
 
   private Telemetry(Builder builder, CheckedSettings settings, Labels labels, State state) {
@@ -59,12 +59,19 @@ public final class Telemetry implements EventSink, SnapshotSource, AutoCloseable
     Problems problems = settings.problems();
     boolean on = state == State.RUNNING;
     pipeline = new Pipeline(settings, problems, labels, builder.resolver, builder.clock, on);
-    shared = new Recorder(pipeline, null);
+    shared = pipeline.sharedRecorder();
     Consumer<ExporterHost> atExit =
         settings.get(CoreSettings.CLOSE_AT_EXIT) ? unused -> closeAtExit() : ExporterHost::flush;
     host =
         new ExporterHost(
-            pipeline, pipeline.calls, ExportLedger.NONE, labels, settings, pipeline::watch, atExit);
+            pipeline,
+            pipeline::withoutGauges,
+            pipeline.stream(),
+            ExportLedger.NONE,
+            labels,
+            settings,
+            pipeline::watch,
+            atExit);
     if (!on) {
       host.close();
     }
@@ -164,7 +171,7 @@ public final class Telemetry implements EventSink, SnapshotSource, AutoCloseable
    *     another metric's, it has a label that Weir sets, or the number of values is wrong
    */
   public Counter counter(Descriptor descriptor, String... labelValues) {
-    return new Counter(pipeline, pipeline.declared.counter(descriptor, labelValues));
+    return new Counter(pipeline, pipeline.declared().counter(descriptor, labelValues));
   }
 
   /**
@@ -172,7 +179,7 @@ public final class Telemetry implements EventSink, SnapshotSource, AutoCloseable
    * of {@code histogram.buckets.us}, 256 B to 1 GiB, or else the powers of two up to 2^20.
    */
   public Distribution distribution(Descriptor descriptor, String... labelValues) {
-    return new Distribution(pipeline, pipeline.declared.histogram(descriptor, labelValues));
+    return new Distribution(pipeline, pipeline.declared().histogram(descriptor, labelValues));
   }
 
   /**
@@ -182,7 +189,7 @@ public final class Telemetry implements EventSink, SnapshotSource, AutoCloseable
    *     is negative or not finite, the series is left out. While it blocks, the whole gauge is.
    */
   public Gauge gauge(Descriptor descriptor, DoubleSupplier value, String... labelValues) {
-    return new Gauge(pipeline.declared.gauge(descriptor, value, labelValues));
+    return new Gauge(pipeline.declared().gauge(descriptor, value, labelValues));
   }
 
   /**

@@ -3,14 +3,17 @@ package io.weir.core;
 import static io.weir.core.Agents.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.weir.spi.Descriptor;
 import io.weir.spi.Direction;
 import io.weir.spi.FindingChange;
 import io.weir.spi.Labels;
 import io.weir.spi.Metrics;
+import io.weir.spi.Unit;
 import io.weir.testing.Logs;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -23,9 +26,12 @@ final class AgentFindingsTest {
   private final AtomicLong clock = new AtomicLong(1);
 
   @Test
-  void findingIsLoggedOnceAsItBeginsAndEnds() {
+  void findingIsLoggedOnceAsItBeginsAndEndsAndNoGaugeIsCalledForIt() {
+    var calls = new AtomicInteger();
+    Descriptor depth = Descriptor.of(Descriptor.Kind.GAUGE, "queue_depth", Unit.NONE, "Depth.");
     try (Logs logs = Logs.capture();
         Telemetry agent = start("findings.log", "yes", "findings.stuck.after", "100ms")) {
+      agent.gauge(depth, calls::incrementAndGet);
       Transfer transfer = hang(agent);
       eventually().until(() -> !logs.warnings().isEmpty());
       transfer.done();
@@ -36,6 +42,7 @@ final class AgentFindingsTest {
           .asString()
           .startsWith("STUCK: store leaves transfers unfinished.")
           .contains("(req-42)");
+      assertThat(calls).hasValue(0);
     }
   }
 

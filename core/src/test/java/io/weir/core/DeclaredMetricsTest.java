@@ -165,7 +165,7 @@ class DeclaredMetricsTest {
     Problems problems = ExporterHost.newProblems();
     var pipeline =
         new Pipeline(Agents.environment(), problems, Labels.EMPTY, (b, a) -> a, () -> 0, true);
-    pipeline.declared.gauge(RATIO, () -> -1, new String[] {"lz4"});
+    pipeline.declared().gauge(RATIO, () -> -1, new String[] {"lz4"});
 
     pipeline.snapshot();
     assertThat(problems.list()).isEmpty();

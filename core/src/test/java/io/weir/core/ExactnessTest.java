@@ -244,12 +244,12 @@ class ExactnessTest {
     var pipeline =
         new Pipeline(
             settings, ExporterHost.newProblems(), Labels.EMPTY, (b, a) -> a, () -> 0, true);
-    EventSink[] sinks = {pipeline.recorder(), new Recorder(pipeline, null)};
+    EventSink[] sinks = {pipeline.recorder(), pipeline.sharedRecorder()};
     Peer peer = pipeline.peer("tcp", "peer", true);
     Transfer reused = pipeline.begin(peer, RX);
     Descriptor times = Descriptor.of(Kind.HISTOGRAM, "times", Unit.MICROSECONDS, "Times.");
-    StripedHistogram declared = pipeline.declared.histogram(times, new String[0]);
-    new TransferReader(pipeline.calls, TransferScope.ALL);
+    StripedHistogram declared = pipeline.declared().histogram(times, new String[0]);
+    new TransferReader(pipeline.stream(), TransferScope.ALL);
     long allocated = 0;
 
     // The first round links the call sites.
@@ -263,7 +263,7 @@ class ExactnessTest {
         reused.moved(i);
         reused.done();
         if (i % 2000 == 0) {
-          pipeline.lanes.drain();
+          pipeline.lanes().drain();
         }
       }
       allocated += threads.getCurrentThreadAllocatedBytes();

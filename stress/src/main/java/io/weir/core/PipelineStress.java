@@ -155,13 +155,13 @@ public final class PipelineStress {
     private volatile boolean returned;
 
     public CloseRacingARecord() {
-      new Recorder(pipeline, null).transfer(Direction.TX, 1, 0, 0); // Leaves the lane to the actor.
+      pipeline.sharedRecorder().transfer(Direction.TX, 1, 0, 0); // Leaves the lane to the actor.
     }
 
     @Actor
     public void producer() {
       // Waiting on the same lock keeps this actor from running far ahead of the slower one.
-      pipeline.lanes.drain();
+      pipeline.lanes().drain();
       recorder.transfer(Direction.TX, 10, 0, 0);
       returned = true;
     }

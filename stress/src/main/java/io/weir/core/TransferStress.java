@@ -88,7 +88,7 @@ public final class TransferStress {
     @Actor
     public void completes() {
       // Waiting on the same lock keeps this actor from running far ahead of the slower one.
-      subject.pipeline.lanes.drain();
+      subject.pipeline.lanes().drain();
       transfer.done();
     }
 
@@ -183,7 +183,7 @@ public final class TransferStress {
 
     @Actor
     public void begins() {
-      subject.pipeline.lanes.drain(); // As above.
+      subject.pipeline.lanes().drain(); // As above.
       subject.begin();
     }
 
@@ -217,7 +217,7 @@ public final class TransferStress {
 
     @Actor
     public void reconnects() {
-      subject.pipeline.lanes.drain(); // As above.
+      subject.pipeline.lanes().drain(); // As above.
       try (Peer peer = subject.pipeline.peer("tcp", "a", /* isAddress= */ false)) {
         subject.pipeline.begin(peer, Direction.TX).done();
       }

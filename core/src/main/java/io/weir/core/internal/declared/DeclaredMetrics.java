@@ -35,6 +35,7 @@ public final class DeclaredMetrics {
   private final int limit;
   private final Map<Descriptor, DeclaredFamily> families = new LinkedHashMap<>();
 
+  // Its monitor lets one snapshot at a time call the gauges.
   private final ExecutorService gaugeThreads =
       Executors.newCachedThreadPool(DeclaredMetrics::newThread);
 
@@ -130,17 +131,25 @@ public final class DeclaredMetrics {
     families().forEach(family -> family.watch(problems));
   }
 
-  /** Adds every series, for which it calls the host's gauges. One thread at a time. */
-  public void appendTo(Figures.Builder agent) {
-    for (DeclaredFamily family : families()) {
-      family.appendTo(agent);
-      family.appendGaugesTo(agent, gaugeThreads);
+  /** Adds the gauges. It calls the host's code, so the caller must hold no lock. */
+  public void appendGaugesTo(Figures.Builder agent) {
+    synchronized (gaugeThreads) {
+      if (!gaugeThreads.isShutdown()) {
+        families().forEach(family -> family.appendGaugesTo(agent, gaugeThreads));
+      }
     }
   }
 
-  /** Ends the threads that call gauges. Nothing may be appended afterwards. */
+  /** Calls no gauge from now on. */
   public void close() {
-    gaugeThreads.shutdown();
+    synchronized (gaugeThreads) {
+      gaugeThreads.shutdown();
+    }
+  }
+
+  /** Adds the counters and histograms. */
+  public void appendTo(Figures.Builder agent) {
+    families().forEach(family -> family.appendTo(agent));
   }
 
   private synchronized List<DeclaredFamily> families() {
