@@ -1,33 +1,73 @@
 package io.weir.engine.aws;
 
+import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
+import software.amazon.awssdk.core.interceptor.ExecutionAttributes;
+import software.amazon.awssdk.core.interceptor.SdkExecutionAttribute;
 import software.amazon.awssdk.core.metrics.CoreMetric;
 import software.amazon.awssdk.http.HttpMetric;
 import software.amazon.awssdk.metrics.MetricCollection;
+import software.amazon.awssdk.metrics.MetricCollector;
 import software.amazon.awssdk.metrics.MetricPublisher;
+import software.amazon.awssdk.metrics.NoOpMetricCollector;
 
 /**
- * Reads the SDK's own metrics, which alone show that an attempt waited for the client's pool, or
- * was dropped. The SDK collects them only if it has a publisher, so this is one, which publishes
- * nothing.
+ * The SDK's own metrics of one call, which alone show that an attempt waited for the client's pool,
+ * or was dropped. Where the SDK keeps none, the answer to every question is no.
  */
-final class CallMetrics implements MetricPublisher {
-  /** Returns whether the HTTP client has finished with a call's last attempt. */
-  static boolean isOver(MetricCollection call) {
-    return call.children().stream()
-        .reduce((earlier, later) -> later)
-        .filter(attempt -> !attempt.metricValues(CoreMetric.SERVICE_CALL_DURATION).isEmpty())
+record CallMetrics(MetricCollector call) {
+  /** The SDK keeps metrics only if it has a publisher, so this is one that publishes nothing. */
+  static final MetricPublisher PUBLISHER =
+      new MetricPublisher() {
+        @Override
+        public void publish(MetricCollection call) {}
+
+        @Override
+        public void close() {}
+      };
+
+  static CallMetrics of(ExecutionAttributes attributes) {
+    return new CallMetrics(
+        attributes
+            .getOptionalAttribute(SdkExecutionAttribute.API_CALL_METRIC_COLLECTOR)
+            .orElseGet(NoOpMetricCollector::create));
+  }
+
+  boolean areKept() {
+    return !(call instanceof NoOpMetricCollector);
+  }
+
+  /** Returns whether the HTTP client has finished with the last attempt. */
+  boolean isOver() {
+    return lastAttempt().flatMap(CallMetrics::timeOf).isPresent();
+  }
+
+  /** Returns whether the last attempt was over this soon, and had no error of its own. */
+  boolean wasDroppedWithin(long nanos) {
+    return lastAttempt()
+        .filter(attempt -> attempt.metricValues(CoreMetric.ERROR_TYPE).isEmpty())
+        .flatMap(CallMetrics::timeOf)
+        .filter(time -> time.toNanos() < nanos)
         .isPresent();
   }
 
+  private Optional<MetricCollection> lastAttempt() {
+    return call.collect().children().stream().reduce((earlier, later) -> later);
+  }
+
+  private static Optional<Duration> timeOf(MetricCollection attempt) {
+    return attempt.metricValues(CoreMetric.SERVICE_CALL_DURATION).stream().findAny();
+  }
+
   /**
-   * Returns whether a call's last attempt, begun this long ago, was mostly a wait for the pool. One
-   * that is still there has no time for that wait yet, and so counts however long ago it was.
+   * Returns whether the last attempt, begun this long ago, was mostly a wait for the pool. One that
+   * is still there has no time for that wait yet, and so counts however long ago it was.
    *
    * @param ahead how many attempts of the same burst began before it
    */
-  static boolean waitedForPool(MetricCollection call, long nanos, int ahead) {
-    return call.children().stream()
+  boolean waitedForPool(long nanos, int ahead) {
+    return call.collect().children().stream()
         .flatMap(attempt -> attempt.childrenWithName("HttpClient"))
         .reduce((earlier, later) -> later)
         .filter(http -> couldQueue(http, ahead))
@@ -47,10 +87,4 @@ final class CallMetrics implements MetricPublisher {
         || http.metricValues(HttpMetric.MAX_CONCURRENCY).stream()
             .anyMatch(size -> leased.contains(size) || (leased.contains(0) && ahead >= size));
   }
-
-  @Override
-  public void publish(MetricCollection call) {}
-
-  @Override
-  public void close() {}
 }

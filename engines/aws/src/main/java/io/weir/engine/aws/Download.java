@@ -3,6 +3,7 @@ package io.weir.engine.aws;
 import io.weir.core.Transfer;
 import io.weir.spi.Cause;
 import io.weir.spi.Fault;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The body of a response. It waits only while the application wants bytes that have not come. It
@@ -28,6 +29,7 @@ final class Download implements Flow {
   private volatile boolean whole;
   private volatile boolean wasWanted;
   private volatile boolean isWanted;
+  private volatile @Nullable Long droppedNanos;
 
   Download(Execution execution, Transfer transfer, AnswerHeaders headers) {
     this.execution = execution;
@@ -41,6 +43,12 @@ final class Download implements Flow {
   /** Returns whether the application stopped reading, or never began, and so wants no more. */
   boolean isUnwanted() {
     return finished || !wasWanted;
+  }
+
+  /** Returns whether the SDK itself ended the attempt before this time. */
+  boolean wasDroppedBefore(long nanoTime) {
+    Long dropped = droppedNanos;
+    return dropped != null && dropped - nanoTime < 0;
   }
 
   void callFailed(Throwable cause) {
@@ -101,6 +109,7 @@ final class Download implements Flow {
   @Override
   public void failed(Throwable cause) {
     if (S3Failures.isDropped(cause)) {
+      droppedNanos = System.nanoTime();
       transfer.idle(); // The call says next whether it timed out, and says nothing of a cancel.
     } else if (!isWanted && S3Failures.isTimeout(cause)) {
       transfer.end(Cause.TIMEOUT, Fault.SELF); // The time ran out while it waited for its reader.

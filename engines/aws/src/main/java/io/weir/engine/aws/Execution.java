@@ -8,39 +8,44 @@ import java.lang.ref.Cleaner;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
-import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import software.amazon.awssdk.core.RequestOverrideConfiguration;
-import software.amazon.awssdk.core.SdkRequest;
+import software.amazon.awssdk.core.ClientType;
+import software.amazon.awssdk.core.exception.ApiCallTimeoutException;
 import software.amazon.awssdk.core.interceptor.ExecutionAttributes;
 import software.amazon.awssdk.core.interceptor.SdkExecutionAttribute;
-import software.amazon.awssdk.core.interceptor.SdkInternalExecutionAttribute;
 import software.amazon.awssdk.http.SdkHttpMethod;
 import software.amazon.awssdk.http.SdkHttpRequest;
 import software.amazon.awssdk.http.SdkHttpResponse;
-import software.amazon.awssdk.metrics.MetricCollection;
 
 /**
  * One call of the client, with the transfer of its latest attempt. It is also the flow of the
  * request's body, which waits for the server unless it waits for its own source. Any thread may use
  * it.
+ *
+ * <p>An attempt without an answer may still be in the client's own pool, or may have been canceled.
+ * The SDK's metrics show both, so with them the wait is the store's until they say otherwise.
+ * Without them it is nobody's until the attempt is seen to use a connection.
  */
 final class Execution implements Flow {
   private static final Set<String> DOWNLOADS =
       Set.of("GetObject", "GetObjectAnnotation", "GetObjectTorrent", "PresignedUrlDownload");
   private static final Cleaner CLEANER = Cleaner.create();
+  private static final long SECOND = TimeUnit.SECONDS.toNanos(1);
 
   final S3Meter owner;
   final String operation;
+  final boolean isAsynchronous;
   private final CompletableFuture<Void> returned = new CompletableFuture<>();
   private final @Nullable String fixedId;
-  private final ExecutionAttributes attributes;
+  private final CallMetrics metrics;
   private final CurrentSpan span = CurrentSpan.get();
+  private final Thread caller = Thread.currentThread();
+  private final long madeNanos = System.nanoTime();
 
   // Guarded by this. Earlier attempts that got no answer may never have left the client's own pool,
   // which only the call's failure can show.
@@ -51,7 +56,7 @@ final class Execution implements Flow {
   private long sent;
   private long startNanos;
   private int ahead;
-  private boolean queued;
+  private boolean hasConnection;
   private boolean waitsForSource;
   private long askedSourceNanos;
 
@@ -61,26 +66,25 @@ final class Execution implements Flow {
     this.owner = owner;
     this.operation = operation;
     this.fixedId = fixedId;
-    this.attributes = attributes;
+    isAsynchronous = attributes.getAttribute(SdkExecutionAttribute.CLIENT_TYPE) == ClientType.ASYNC;
+    metrics = CallMetrics.of(attributes);
   }
 
   /**
    * The SDK does not say why it retries, so an attempt that is still open goes by how far it got.
    */
   synchronized void attempt(Transfer next) {
-    if (transfer != null && isStarved()) {
-      transfer.end(Cause.SUPERSEDED, Fault.NONE);
-    }
-    // A body that nobody wants did not break: the application had nowhere to put it.
-    if (transfer != null && (!answered || (download != null && download.isUnwanted()))) {
-      transfer.idle();
-      unanswered.add(transfer);
-    } else if (transfer != null) {
-      // A success that is no download had an error in its body.
-      transfer.end(download == null ? Cause.BACKEND : Cause.REMOTE_DISCONNECT, Fault.PEER);
-    }
     if (transfer != null) {
-      owner.burst.set(0);
+      stopWaiting(transfer);
+      if (isStarved()) {
+        transfer.end(Cause.SUPERSEDED, Fault.NONE);
+      } else if (!answered || (download != null && download.isUnwanted())) {
+        // A body that nobody wants did not break: the application had nowhere to put it.
+        unanswered.add(transfer);
+      } else {
+        // A success that is no download had an error in its body.
+        transfer.end(download == null ? Cause.BACKEND : Cause.REMOTE_DISCONNECT, Fault.PEER);
+      }
     }
     ahead = owner.burst.getAndIncrement();
     transfer =
@@ -92,25 +96,46 @@ final class Execution implements Flow {
     waitsForSource = false;
     sent = 0;
     startNanos = System.nanoTime();
+    hasConnection = metrics.areKept();
+    if (!hasConnection) {
+      transfer.idle();
+    }
     Patrol.add(this);
   }
 
-  /** Learns from the SDK's metrics whether an unanswered attempt waits for the pool, or is over. */
+  /** An attempt that has been answered, or never will be, also ends its client's burst. */
+  private void stopWaiting(Transfer attempt) {
+    attempt.idle();
+    owner.burst.set(0);
+  }
+
+  /** Learns whether an unanswered attempt waits for the pool or for the store, or is over. */
   synchronized void look() {
     if (transfer == null || answered || returned.isDone()) {
       return;
     }
-    if (metricsShow(CallMetrics::isOver)) {
+    if (metrics.isOver()) {
       transfer.idle();
       return;
     }
-    if (metricsShow(call -> CallMetrics.waitedForPool(call, Long.MAX_VALUE, ahead))) {
+    if (metrics.waitedForPool(Long.MAX_VALUE, ahead)) {
       transfer.busy();
-      queued = true;
-    } else if (queued) {
-      reached(0, /* wantsMore= */ false);
+      hasConnection = false;
+    } else if (!hasConnection && System.nanoTime() - startNanos > SECOND / 2) {
+      if (metrics.areKept() || (!isAsynchronous && isInSocket(caller))) {
+        reached(0, /* wantsMore= */ false);
+      } else {
+        owner.warnOfNoMetrics();
+      }
     }
     Patrol.add(this);
+  }
+
+  /** Reading a stack may pause the JVM, so the many threads that wait for a pool are spared. */
+  private static boolean isInSocket(Thread thread) {
+    return thread.getState() == Thread.State.RUNNABLE
+        && Stream.of(thread.getStackTrace())
+            .anyMatch(frame -> frame.getClassName().startsWith("java.net.Socket"));
   }
 
   @Override
@@ -122,7 +147,7 @@ final class Execution implements Flow {
   @Override
   public synchronized void reached(long position, boolean wantsMore) {
     if (transfer != null && !answered) {
-      queued = false;
+      hasConnection = true;
       transfer.moved(Math.max(0, position - sent));
       sent = Math.max(sent, position);
       waitsForSource = wantsMore;
@@ -133,9 +158,14 @@ final class Execution implements Flow {
     }
   }
 
+  /** Once the SDK has let go of the body, only its metrics show that a future was canceled. */
   @Override
-  public void ended() {
+  public synchronized void ended() {
     reached(0, /* wantsMore= */ false);
+    if (transfer != null && !answered && isAsynchronous && !metrics.areKept()) {
+      hasConnection = false;
+      transfer.idle();
+    }
   }
 
   /** The SDK lets go of a source when it has all the bytes, and when it gives up the wait. */
@@ -147,9 +177,7 @@ final class Execution implements Flow {
   }
 
   private boolean isStarved() {
-    return !answered
-        && waitsForSource
-        && System.nanoTime() - askedSourceNanos > TimeUnit.SECONDS.toNanos(1);
+    return !answered && waitsForSource && System.nanoTime() - askedSourceNanos > SECOND;
   }
 
   /** The application's own body could not be read. That is often its own client's cancel. */
@@ -165,15 +193,13 @@ final class Execution implements Flow {
       return;
     }
     answered = true;
-    owner.burst.set(0);
-    unanswered.forEach(earlier -> earlier.end(Cause.SUPERSEDED, Fault.NONE));
-    unanswered.clear();
+    // The next move is the application's, or that of a copy, which may run for minutes.
+    stopWaiting(transfer);
+    endUnanswered(Cause.SUPERSEDED, Fault.NONE);
     var headers = new AnswerHeaders(response);
     if (fixedId == null && headers.requestId != null) {
       transfer.id(operation + " " + headers.requestId);
     }
-    // The next move is the application's, or that of a copy, which may run for minutes.
-    transfer.idle();
     int status = response.statusCode();
     if (status == 304 || (status == 404 && request.method() == SdkHttpMethod.HEAD)) {
       transfer.done(); // Each answers the question that was asked.
@@ -182,6 +208,11 @@ final class Execution implements Flow {
     } else if (DOWNLOADS.contains(operation)) {
       download = new Download(this, transfer, headers);
     }
+  }
+
+  private void endUnanswered(Cause cause, Fault fault) {
+    unanswered.forEach(attempt -> attempt.end(cause, fault));
+    unanswered.clear();
   }
 
   /** Returns the flow of the response's body, if that is an object. */
@@ -204,27 +235,23 @@ final class Execution implements Flow {
     if (transfer == null) {
       return;
     }
-    owner.burst.set(0);
+    stopWaiting(transfer);
     unanswered.add(transfer);
     // Apache's client 5 throws a bare cancellation when a time limit ends the wait for its pool.
     boolean late = S3Failures.isTimeout(cause) || cause instanceof CancellationException;
-    long nanos = System.nanoTime() - startNanos;
-    if (!answered && late && metricsShow(call -> CallMetrics.waitedForPool(call, nanos, ahead))) {
-      unanswered.forEach(each -> each.end(Cause.EXHAUSTED, Fault.SELF));
+    if (download != null) {
+      download.callFailed(cause);
+    } else if (!answered && late && metrics.waitedForPool(System.nanoTime() - startNanos, ahead)) {
+      endUnanswered(Cause.EXHAUSTED, Fault.SELF);
     } else if (!answered && waitsForSource && S3Failures.isTimeout(cause)) {
       transfer.end(Cause.TIMEOUT, Fault.SELF);
-    } else if (download != null) {
-      download.callFailed(cause);
+    } else if (!answered && !hasConnection && !metrics.areKept() && S3Failures.isLimit(cause)) {
+      // Many answers of any other cause would count against the caller.
+      endUnanswered(Cause.SUPERSEDED, Fault.NONE);
+      owner.warnOfNoMetrics();
     }
     unanswered.forEach(each -> owner.failures.record(each, cause)); // Only a first ending counts.
     unanswered.clear();
-  }
-
-  private boolean metricsShow(Predicate<MetricCollection> what) {
-    return attributes
-        .getOptionalAttribute(SdkExecutionAttribute.API_CALL_METRIC_COLLECTOR)
-        .filter(call -> what.test(call.collect()))
-        .isPresent();
   }
 
   /**
@@ -234,29 +261,27 @@ final class Execution implements Flow {
    * attempt's timer is the earliest, and the call's return stops them all.
    */
   @SuppressWarnings("FutureReturnValueIgnored") // The handler does not throw.
-  void watch(Transfer attempt, SdkRequest request) {
+  void watch(Transfer attempt, Duration limit) {
     CLEANER.register(this, () -> attempt.end(Cause.CANCELED, Fault.NONE));
-    long millis = limitOf(request).map(Duration::toMillis).orElse(0L);
-    if (millis > 0) {
+    if (limit.toMillis() > 0) {
       returned
-          .orTimeout(millis, TimeUnit.MILLISECONDS)
+          .orTimeout(limit.toMillis(), TimeUnit.MILLISECONDS)
           .exceptionally(
               timeout -> {
-                callFailed(timeout);
+                limitPassed(limit);
                 return null;
               });
     }
   }
 
-  private Optional<Duration> limitOf(SdkRequest request) {
-    return request
-        .overrideConfiguration()
-        .flatMap(RequestOverrideConfiguration::apiCallTimeout)
-        .or(
-            () ->
-                attributes
-                    .getOptionalAttribute(SdkInternalExecutionAttribute.SDK_CLIENT)
-                    .map(client -> client.serviceClientConfiguration().overrideConfiguration())
-                    .flatMap(configuration -> configuration.apiCallTimeout()));
+  /** The SDK drops an attempt at the limit, so one that it dropped well before was canceled. */
+  private synchronized void limitPassed(Duration limit) {
+    long nearlyDue = madeNanos + limit.toNanos() / 10 * 9;
+    boolean canceled =
+        download == null
+            ? metrics.wasDroppedWithin(nearlyDue - startNanos)
+            : download.wasDroppedBefore(nearlyDue);
+    callFailed(
+        canceled ? new CancellationException() : ApiCallTimeoutException.create(limit.toMillis()));
   }
 }

@@ -11,6 +11,8 @@ import java.util.function.IntPredicate;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import software.amazon.awssdk.core.exception.AbortedException;
+import software.amazon.awssdk.core.exception.ApiCallAttemptTimeoutException;
+import software.amazon.awssdk.core.exception.ApiCallTimeoutException;
 import software.amazon.awssdk.core.exception.SdkServiceException;
 
 /** Ends a transfer with the cause and the fault that an HTTP status or an exception stands for. */
@@ -71,6 +73,13 @@ record S3Failures(IntPredicate classifier) {
   /** The SDK, the JDK and each HTTP client have types of their own, which share only a name. */
   static boolean isTimeout(Throwable failure) {
     return has(failure, it -> it.getClass().getName().endsWith("TimeoutException"));
+  }
+
+  /** Returns whether the SDK's own limit passed, which says nothing of where the time went. */
+  static boolean isLimit(Throwable failure) {
+    return has(
+        failure,
+        it -> it instanceof ApiCallTimeoutException || it instanceof ApiCallAttemptTimeoutException);
   }
 
   /** Netty's client gives a body these words when the SDK itself has ended the attempt. */

@@ -5,8 +5,10 @@ import io.weir.core.Telemetry;
 import io.weir.core.Transfer;
 import io.weir.spi.Direction;
 import io.weir.spi.ListedTransfer;
+import io.weir.spi.Problems;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -18,7 +20,7 @@ import java.util.function.IntPredicate;
 import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Publisher;
 import org.reactivestreams.Subscriber;
-import software.amazon.awssdk.core.ClientType;
+import software.amazon.awssdk.core.RequestOverrideConfiguration;
 import software.amazon.awssdk.core.SdkPlugin;
 import software.amazon.awssdk.core.SdkRequest;
 import software.amazon.awssdk.core.SdkServiceClientConfiguration;
@@ -28,6 +30,7 @@ import software.amazon.awssdk.core.interceptor.ExecutionAttribute;
 import software.amazon.awssdk.core.interceptor.ExecutionAttributes;
 import software.amazon.awssdk.core.interceptor.ExecutionInterceptor;
 import software.amazon.awssdk.core.interceptor.SdkExecutionAttribute;
+import software.amazon.awssdk.core.interceptor.SdkInternalExecutionAttribute;
 import software.amazon.awssdk.core.sync.RequestBody;
 import software.amazon.awssdk.http.ContentStreamProvider;
 import software.amazon.awssdk.http.SdkHttpMethod;
@@ -43,7 +46,8 @@ import software.amazon.awssdk.http.SdkHttpRequest;
  * }</pre>
  *
  * <p>Any number of clients may share one. It ignores those of other services. Added as a mere
- * interceptor, it sees neither a wait for the pool nor the checksum of a stream.
+ * interceptor, it misses the checksum of a stream, and blames nobody for a wait that may be for the
+ * client's own pool.
  */
 public final class S3Meter implements SdkPlugin, ExecutionInterceptor {
   private static final Set<String> UPLOADS =
@@ -60,10 +64,7 @@ public final class S3Meter implements SdkPlugin, ExecutionInterceptor {
   final boolean hearsChecksums;
   private final Telemetry telemetry;
   private final boolean showsKeys;
-
-  private S3Meter(Telemetry telemetry, boolean showsKeys, S3Failures failures) {
-    this(telemetry, showsKeys, failures, /* hearsChecksums= */ false);
-  }
+  private final Problems problems = new Problems(S3Meter.class.getPackageName());
 
   private S3Meter(
       Telemetry telemetry, boolean showsKeys, S3Failures failures, boolean hearsChecksums) {
@@ -75,12 +76,13 @@ public final class S3Meter implements SdkPlugin, ExecutionInterceptor {
 
   /** Returns a meter from which no signature, credential or object key reaches an output. */
   public static S3Meter of(Telemetry telemetry) {
-    return new S3Meter(telemetry, /* showsKeys= */ false, new S3Failures(S3Meter::isServerError));
+    var failures = new S3Failures(S3Meter::isServerError);
+    return new S3Meter(telemetry, /* showsKeys= */ false, failures, /* hearsChecksums= */ false);
   }
 
   /** Returns one whose ids hold the end of the object's key in place of the request id. */
   public S3Meter withKeys() {
-    return new S3Meter(telemetry, /* showsKeys= */ true, failures);
+    return new S3Meter(telemetry, /* showsKeys= */ true, failures, hearsChecksums);
   }
 
   /**
@@ -88,10 +90,8 @@ public final class S3Meter implements SdkPlugin, ExecutionInterceptor {
    * status of each attempt that did not succeed. It must not block.
    */
   public S3Meter withServerErrors(IntPredicate isServerError) {
-    return new S3Meter(
-        telemetry,
-        showsKeys,
-        new S3Failures(Objects.requireNonNull(isServerError, "isServerError")));
+    var classified = new S3Failures(Objects.requireNonNull(isServerError, "isServerError"));
+    return new S3Meter(telemetry, showsKeys, classified, hearsChecksums);
   }
 
   /**
@@ -113,7 +113,7 @@ public final class S3Meter implements SdkPlugin, ExecutionInterceptor {
           List<ExecutionInterceptor> all = new ArrayList<>(overrides.executionInterceptors());
           all.removeIf(S3Meter.class::isInstance);
           all.add(0, new S3Meter(telemetry, showsKeys, failures, /* hearsChecksums= */ true));
-          overrides.executionInterceptors(all).addMetricPublisher(new CallMetrics());
+          overrides.executionInterceptors(all).addMetricPublisher(CallMetrics.PUBLISHER);
         });
   }
 
@@ -172,9 +172,30 @@ public final class S3Meter implements SdkPlugin, ExecutionInterceptor {
     }
     Transfer transfer = begin(context.httpRequest());
     execution.attempt(transfer);
-    if (attributes.getAttribute(SdkExecutionAttribute.CLIENT_TYPE) == ClientType.ASYNC) {
-      execution.watch(transfer, context.request());
+    if (execution.isAsynchronous) {
+      execution.watch(transfer, limitOf(context.request(), attributes));
     }
+  }
+
+  /** Returns zero for a call that has no time limit. */
+  private static Duration limitOf(SdkRequest request, ExecutionAttributes attributes) {
+    return request
+        .overrideConfiguration()
+        .flatMap(RequestOverrideConfiguration::apiCallTimeout)
+        .or(
+            () ->
+                attributes
+                    .getOptionalAttribute(SdkInternalExecutionAttribute.SDK_CLIENT)
+                    .map(client -> client.serviceClientConfiguration().overrideConfiguration())
+                    .flatMap(configuration -> configuration.apiCallTimeout()))
+        .orElse(Duration.ZERO);
+  }
+
+  void warnOfNoMetrics() {
+    problems.warn(
+        "Weir cannot tell whether an S3 request waits for the store or for the client's own pool,"
+            + " so it blames nobody, and may miss a store that hangs. Add the S3Meter with"
+            + " addPlugin in place of addExecutionInterceptor.");
   }
 
   private Transfer begin(SdkHttpRequest request) {

@@ -24,7 +24,6 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -86,19 +85,6 @@ class S3CallerTest extends StagedStores {
         Apache5HttpClient.builder().maxConnections(pool).connectionAcquisitionTimeout(wait);
     S3Client s3 = open(builder(store).httpClientBuilder(apache).build());
     return late -> held.add(s3.getObject(late ? limited : GET));
-  }
-
-  /** The first body never ends, and so keeps its connection. No other request is answered. */
-  private URI storeThatBeginsOneBody() throws IOException {
-    var begun = new AtomicBoolean();
-    return store(
-        request -> {
-          if (!begun.getAndSet(true)) {
-            request.sendResponseHeaders(200, OBJECT.length);
-            request.getResponseBody().write(0);
-            request.getResponseBody().flush();
-          }
-        });
   }
 
   @ParameterizedTest
@@ -294,11 +280,6 @@ class S3CallerTest extends StagedStores {
     await()
         .atMost(1, MINUTES)
         .until(() -> headlinesLater().toString().matches(".stuck 127.0.0.1:\\d+."));
-  }
-
-  private List<String> headlinesLater() {
-    clock.addAndGet(500_000_000);
-    return headlines();
   }
 
   @Test

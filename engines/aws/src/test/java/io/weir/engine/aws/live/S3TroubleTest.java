@@ -266,10 +266,8 @@ class S3TroubleTest {
     warmUp(true);
     try (S3AsyncClient limited =
         Clients.asynchronous(endpoint)
-            .overrideConfiguration(
-                c ->
-                    c.apiCallTimeout(Duration.ofSeconds(2))
-                        .addExecutionInterceptor(S3Meter.of(telemetry)))
+            .overrideConfiguration(c -> c.apiCallTimeout(Duration.ofSeconds(2)))
+            .addPlugin(S3Meter.of(telemetry))
             .build()) {
       assertThat(limited.getObject(GET, AsyncResponseTransformer.toBytes()))
           .failsWithin(1, MINUTES);
@@ -348,6 +346,27 @@ class S3TroubleTest {
     } finally {
       Reference.reachabilityFence(call);
     }
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void canceledFutureIsNoTimeoutWhenItsLimitPasses(boolean inBody) throws Exception {
+    warmUp(true);
+    Duration limit = Duration.ofSeconds(5);
+    CompletableFuture<?> call =
+        get(true, GET.copy(r -> r.overrideConfiguration(c -> c.apiCallTimeout(limit))));
+    if (inBody) {
+      beginObject(5000);
+      await().atMost(1, MINUTES).until(() -> readings.awaitWaiting().bytes() == 1000);
+    } else {
+      requests.take();
+    }
+
+    call.cancel(true);
+
+    readings.awaitEnded(2);
+    assertThat(readings.failures()).isEmpty();
+    assertThat(readings.outcomes(Fault.NONE)).isEqualTo(Map.of("canceled", 1L));
   }
 
   @Test

@@ -18,6 +18,7 @@ import java.net.URI;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 import org.junit.jupiter.api.AfterEach;
 import software.amazon.awssdk.services.s3.S3AsyncClient;
@@ -63,6 +64,19 @@ abstract class StagedStores {
     }
   }
 
+  /** The first body never ends, and so keeps its connection. No other request is answered. */
+  URI storeThatBeginsOneBody() throws IOException {
+    var begun = new AtomicBoolean();
+    return store(
+        request -> {
+          if (!begun.getAndSet(true)) {
+            request.sendResponseHeaders(200, OBJECT.length);
+            request.getResponseBody().write(0);
+            request.getResponseBody().flush();
+          }
+        });
+  }
+
   S3ClientBuilder builder(URI store) {
     return Clients.of(S3Client.builder(), store).addPlugin(meter);
   }
@@ -78,6 +92,11 @@ abstract class StagedStores {
   <T extends AutoCloseable> T open(T resource) {
     opened.add(resource);
     return resource;
+  }
+
+  List<String> headlinesLater() {
+    clock.addAndGet(500_000_000);
+    return headlines();
   }
 
   List<String> headlines() {
