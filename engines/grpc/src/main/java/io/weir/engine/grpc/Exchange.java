@@ -122,7 +122,7 @@ final class Exchange {
   private synchronized void askAgainSoon(BooleanSupplier isOwed) {
     if (!willAskAgain) {
       willAskAgain = true;
-      RecentPeers.IN_A_SECOND.execute(
+      SharedTimer.withinASecond(
           () -> {
             if (isStillOwed()) {
               follow(isOwed);

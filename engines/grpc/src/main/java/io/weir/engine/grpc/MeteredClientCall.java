@@ -32,6 +32,7 @@ final class MeteredClientCall<Q, A> extends ForwardingClientCall<Q, A> {
   private static final long DEADLINE_SLACK_MILLIS = 10;
 
   private final CurrentSpan span = CurrentSpan.get();
+  private final Context context = Context.current();
   private final Telemetry telemetry;
   private final RecentPeers servers;
   private final Statuses statuses;
@@ -54,6 +55,9 @@ final class MeteredClientCall<Q, A> extends ForwardingClientCall<Q, A> {
   // canceled call's hedges in the same words.
   private boolean hasWinner;
 
+  // Set before gRPC hears of the cancel, and read when it closes the stream.
+  private volatile boolean canceled;
+
   // How many messages of a stream the application has asked for. Guarded by this.
   private long requested;
 
@@ -70,7 +74,7 @@ final class MeteredClientCall<Q, A> extends ForwardingClientCall<Q, A> {
     this.method = method.getFullMethodName();
     this.type = method.getType();
     this.channel = next;
-    Deadline deadline = earlier(options.getDeadline(), Context.current().getDeadline());
+    Deadline deadline = earlier(options.getDeadline(), context.getDeadline());
     this.nearlyDue =
         deadline == null ? null : deadline.offset(-DEADLINE_SLACK_MILLIS, TimeUnit.MILLISECONDS);
     this.call = next.newCall(method, options.withStreamTracerFactory(new Attempts()));
@@ -138,6 +142,12 @@ final class MeteredClientCall<Q, A> extends ForwardingClientCall<Q, A> {
     halfClosed = true;
     followServer();
     call.halfClose();
+  }
+
+  @Override
+  public void cancel(@Nullable String message, @Nullable Throwable cause) {
+    canceled = true;
+    call.cancel(message, cause);
   }
 
   /** Ends any attempt that is unanswered, and keeps this one in its place. */
@@ -257,17 +267,22 @@ final class MeteredClientCall<Q, A> extends ForwardingClientCall<Q, A> {
         return;
       }
       // A status in trailers is the server's, which may pass on that of a channel of its own.
-      boolean dropped =
-          (Statuses.causeOf(status) == Cause.SUPERSEDED && !hasWinner)
-              || (Statuses.isOfShutdown(status) && !hasTrailers);
-      Status meant = Statuses.meant(dropped ? Status.CANCELLED : status, nearlyDue);
+      boolean shutDown = Statuses.isOfShutdown(status) && !hasTrailers;
+      boolean dropped = Statuses.causeOf(status) == Cause.SUPERSEDED && !hasWinner;
+      Status meant = Statuses.meant(shutDown || dropped ? Status.CANCELLED : status, nearlyDue);
       Status.Code code = meant.getCode();
       // Time that ran out before the call began, or between its own messages, was the caller's.
       boolean wasAsked = exchange.hasBegun() && (halfClosed || exchange.waits(Exchange.ON_PEER));
+      // A shutdown drops a call that has no answer yet in the same words as the caller's cancel.
+      boolean withChannel = shutDown || (dropped && !canceled && !context.isCancelled());
+      boolean wasWatching = exchange.hasBegun() && !type.serverSendsOneMessage();
       if (!exchange.hasBegun()) {
         createPendingStream();
       }
-      if (code == Status.Code.DEADLINE_EXCEEDED && !wasAsked) {
+      if (code == Status.Code.CANCELLED && withChannel && wasWatching) {
+        // A watch lasts as long as its channel. As a cancel, each would count against the caller.
+        exchange.end(Cause.SUPERSEDED, Fault.NONE);
+      } else if (code == Status.Code.DEADLINE_EXCEEDED && !wasAsked) {
         exchange.end(Cause.TIMEOUT, Fault.NONE);
       } else if (!answered && (code == Status.Code.UNAVAILABLE || code == Status.Code.INTERNAL)) {
         exchange.change(0, Exchange.ON_PEER);

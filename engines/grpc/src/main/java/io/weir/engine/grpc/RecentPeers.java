@@ -5,22 +5,16 @@ import io.grpc.Grpc;
 import io.weir.core.Peer;
 import java.net.InetSocketAddress;
 import java.util.Map;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.Executor;
-import java.util.concurrent.TimeUnit;
 import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Shares a peer's handle among a connection's calls for a second, so that few of them look it up.
- * To hold it as long as the connection lives would let idle ones keep their places among the peers.
- * Callers use a handle at once, and do not close it.
+ * Shares a peer's handle among a connection's calls for up to a second, so that few of them look it
+ * up. To hold it as long as the connection lives would let idle ones keep their places among the
+ * peers. Callers use a handle at once, and do not close it.
  */
 final class RecentPeers {
-  static final Executor IN_A_SECOND =
-      CompletableFuture.delayedExecutor(1, TimeUnit.SECONDS, Runnable::run);
-
   private record Connection(@Nullable Attributes transport, Peer peer) {}
 
   private final Map<Object, Peer> byAddress = new ConcurrentHashMap<>();
@@ -57,7 +51,7 @@ final class RecentPeers {
     Peer peer = lookUp.apply("grpc", textOf(key));
     byAddress.put(key, peer);
     latest = new Connection(transport, peer);
-    IN_A_SECOND.execute(
+    SharedTimer.withinASecond(
         () -> {
           byAddress.remove(key, peer);
           latest = null;

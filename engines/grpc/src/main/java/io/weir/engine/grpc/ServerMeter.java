@@ -55,7 +55,7 @@ final class ServerMeter extends ServerStreamTracer.Factory implements ServerInte
   public ServerStreamTracer newServerStreamTracer(String method, Metadata headers) {
     var tracer = new Tracer(method, headers);
     if (newest.getAndSet(tracer) == null) {
-      RecentPeers.IN_A_SECOND.execute(
+      SharedTimer.withinASecond(
           () -> Objects.requireNonNull(newest.getAndSet(null)).beginUnserved());
     }
     return tracer;

@@ -8,6 +8,7 @@ import static org.awaitility.Awaitility.await;
 import io.grpc.CallOptions;
 import io.grpc.ClientCall;
 import io.grpc.ConnectivityState;
+import io.grpc.Context;
 import io.grpc.ManagedChannel;
 import io.grpc.ManagedChannelBuilder;
 import io.grpc.Metadata;
@@ -312,7 +313,7 @@ class GrpcIncidentsTest {
     start();
     endWith(Status.UNAVAILABLE.withDescription("Channel shutdownNow invoked"), 1);
     near.awaitEnded(1);
-    for (int i = 0; i < 5; i++) {
+    for (int i = 0; i < 8; i++) {
       var parts =
           ClientCalls.blockingServerStreamingCall(channel, READ, CallOptions.DEFAULT, new byte[1]);
       calls.take().onNext(new byte[1]);
@@ -321,10 +322,49 @@ class GrpcIncidentsTest {
     channel.shutdownNow();
     get(CallOptions.DEFAULT);
 
-    near.awaitEnded(7);
-    assertThat(near.outcomes(Fault.NONE)).isEqualTo(Map.of("canceled", 6L));
+    near.awaitEnded(10);
+    assertThat(near.outcomes(Fault.NONE)).isEqualTo(Map.of("superseded", 8L, "canceled", 1L));
     // The first was the server's own word, as when a gateway passes a status on.
     assertThat(near.failures()).isEqualTo(Map.of("remote_disconnect", 1L));
+  }
+
+  @Test
+  void closingAChannelWithManyWatchesIsNoFindingButCallingItAfterwardsIs() throws Exception {
+    start();
+    for (int i = 0; i < 10; i++) {
+      ClientCalls.asyncBidiStreamingCall(
+          channel.newCall(CHAT, CallOptions.DEFAULT), new Listening(message -> {}));
+      calls.take();
+    }
+
+    channel.shutdownNow();
+    awaitEnded(10);
+    assertThat(headlines(clientAgent) + headlines(serverAgent)).isEmpty();
+
+    for (int i = 0; i < 5; i++) {
+      ClientCalls.asyncBidiStreamingCall(
+          channel.newCall(CHAT, CallOptions.DEFAULT), new Listening(message -> {}));
+    }
+    near.awaitEnded(15);
+    assertThat(headlines(clientAgent)).isEqualTo("caller_errors client");
+  }
+
+  @Test
+  void watchThatItsCallerCancelsBeforeAnyAnswerIsCanceled() throws Exception {
+    start();
+    ClientCall<byte[], byte[]> byCall = channel.newCall(CHAT, CallOptions.DEFAULT);
+    byCall.start(new ClientCall.Listener<>() {}, new Metadata());
+    try (var context = Context.current().withCancellation()) {
+      context
+          .call(() -> channel.newCall(CHAT, CallOptions.DEFAULT))
+          .start(new ClientCall.Listener<>() {}, new Metadata());
+      calls.take();
+      calls.take();
+      byCall.cancel("enough", null);
+    }
+
+    near.awaitEnded(2);
+    assertThat(near.outcomes(Fault.NONE)).isEqualTo(Map.of("canceled", 2L));
   }
 
   @Test
