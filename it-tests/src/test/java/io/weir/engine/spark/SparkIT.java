@@ -28,6 +28,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 /** The distribution's jar in real Spark. A cluster is dear, so one serves every assertion. */
 class SparkIT {
   private static final String BYTES = "agent_peer_bytes_total";
+  private static final String OUTCOMES = "agent_peer_outcomes_total";
   private static final Duration PATIENCE = Duration.ofMinutes(3);
 
   @TempDir Path folder;
@@ -83,16 +84,17 @@ class SparkIT {
       cluster.begin("small");
       assertDoctorBlamesExecutor1(cluster.urls());
       cluster.signal("CONT", 1);
-      Counts all = cluster.finish();
-      assertAgree(cluster, all);
+      assertAgree(cluster, cluster.finish());
+
+      cluster.run("corrupt");
+      double all = assertCorruptBlocksAreExecutor1s(cluster);
 
       // The only export is the one at shutdown.
       assertThat(cluster.stop()).isZero();
       await()
           .atMost(PATIENCE)
           .ignoreExceptions()
-          .untilAsserted(
-              () -> assertThat(receiver.scrape().sum(BYTES)).isEqualTo((double) all.bytes()));
+          .untilAsserted(() -> assertThat(receiver.scrape().sum(BYTES)).isEqualTo(all));
       assertThat(cluster.log(0)).doesNotContain("Weir records no", "hunter2");
       try (Stream<Path> logs = Files.list(events)) {
         Path log = logs.filter(file -> !file.toString().endsWith(".crc")).findFirst().orElseThrow();
@@ -123,6 +125,16 @@ class SparkIT {
     assertThat(first.labelValues("peer")).containsExactlyInAnyOrder("executor-1", "executor-2");
     assertThat(first.labelValues("backend")).containsExactly("shuffle");
     assertThat(first.labelValues("app_id")).singleElement().asString().startsWith("app-");
+  }
+
+  /** Returns the bytes of all blocks so far, of which Spark counts only those that a task read. */
+  private static double assertCorruptBlocksAreExecutor1s(Cluster cluster) throws IOException {
+    await().atMost(PATIENCE).until(() -> sum(scrapes(cluster), "agent_peer_in_flight") == 0);
+    List<Scrape> scrapes = scrapes(cluster);
+    double corrupt =
+        sum(scrapes, OUTCOMES, "peer", "executor-1", "cause", "mismatch", "fault", "peer");
+    assertThat(corrupt).isPositive().isEqualTo(sum(scrapes, "agent_errors_total"));
+    return sum(scrapes, BYTES);
   }
 
   private static void assertDoctorBlamesExecutor1(List<String> urls) throws Exception {
@@ -158,7 +170,7 @@ class SparkIT {
     return scrapes;
   }
 
-  private static double sum(List<Scrape> scrapes, String name) {
-    return scrapes.stream().mapToDouble(scrape -> scrape.sum(name)).sum();
+  private static double sum(List<Scrape> scrapes, String name, String... labels) {
+    return scrapes.stream().mapToDouble(scrape -> scrape.sum(name, labels)).sum();
   }
 }

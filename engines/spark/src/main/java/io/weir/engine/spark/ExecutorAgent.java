@@ -3,7 +3,10 @@ package io.weir.engine.spark;
 import io.weir.core.Configuration;
 import io.weir.core.Status;
 import io.weir.core.Telemetry;
+import io.weir.core.Transfer;
+import io.weir.spi.Cause;
 import io.weir.spi.ErrorStatus;
+import io.weir.spi.Fault;
 import io.weir.spi.Problems;
 import java.lang.System.Logger.Level;
 import java.util.HashMap;
@@ -97,21 +100,34 @@ final class ExecutorAgent implements ExecutorPlugin {
   }
 
   /**
-   * Counts the block for which a task failed, if it had no connection on which to be seen. Spark
-   * catches what this throws.
+   * Counts the block for which a task failed, if no connection showed that: there was none, or the
+   * block arrived whole and proved corrupt when the task read it. Spark catches what this throws.
    */
   @Override
   public void onTaskFailed(TaskFailedReason reason) {
     BlockServers metered = servers;
-    if (metered != null
-        && reason instanceof FetchFailed fetch
-        && fetch.bmAddress() != null
-        && NO_CONNECTION.matcher(fetch.message()).find()) {
-      String block = "shuffle_" + fetch.shuffleId() + "_" + fetch.mapId() + "_" + fetch.reduceId();
-      metered
-          .begin(fetch.bmAddress().hostPort(), fetch.bmAddress().executorId(), List.of(block))
-          .forEach(transfer -> transfer.fail(ErrorStatus.REMOTE_DISCONNECT));
+    if (metered == null || !(reason instanceof FetchFailed fetch) || fetch.bmAddress() == null) {
+      return;
     }
+    if (NO_CONNECTION.matcher(fetch.message()).find()) {
+      begin(metered, fetch).fail(ErrorStatus.REMOTE_DISCONNECT);
+    } else if (isCorruptCopy(fetch)) {
+      begin(metered, fetch).end(Cause.MISMATCH, Fault.PEER);
+    }
+  }
+
+  /** A block of this executor's own has no peer, and one that passes its checksum came intact. */
+  private static boolean isCorruptCopy(FetchFailed fetch) {
+    return fetch.message().contains(" is corrupted")
+        && !fetch.message().contains("checksum verification passed")
+        && !fetch.bmAddress().executorId().equals(SparkEnv.get().executorId());
+  }
+
+  private static Transfer begin(BlockServers metered, FetchFailed fetch) {
+    String block = "shuffle_" + fetch.shuffleId() + "_" + fetch.mapId() + "_" + fetch.reduceId();
+    return metered
+        .begin(fetch.bmAddress().hostPort(), fetch.bmAddress().executorId(), List.of(block))
+        .get(0);
   }
 
   @Override

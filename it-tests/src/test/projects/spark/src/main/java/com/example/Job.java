@@ -2,7 +2,11 @@ package com.example;
 
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.UnpooledByteBufAllocator;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayDeque;
+import java.util.Arrays;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.Deque;
@@ -12,6 +16,7 @@ import java.util.Random;
 import java.util.Scanner;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.spark.HashPartitioner;
 import org.apache.spark.SparkConf;
 import org.apache.spark.SparkEnv;
@@ -45,6 +50,11 @@ public class Job extends SparkListener {
           case "huge" -> shuffle(spark, 3, 16 * 1024).count();
           case "gather" -> inEachExecutor(spark, () -> 0);
           case "starve" -> inEachExecutor(spark, Job::starveExecutor0);
+          case "corrupt" -> {
+            inEachExecutor(spark, Job::corruptExecutor1);
+            // If it read its own blocks, Spark might replace them before another had tried.
+            small.mapPartitions(all -> isExecutor("1") ? Collections.emptyIterator() : all).count();
+          }
           case "cost" -> Cost.measure(spark);
           default -> throw new IllegalArgumentException();
         }
@@ -56,7 +66,7 @@ public class Job extends SparkListener {
 
   /** Takes all but 12 MiB of its direct memory: room for Spark's messages, but no huge block. */
   private static int starveExecutor0() {
-    if (SparkEnv.get().executorId().equals("0") && HOARD.isEmpty()) {
+    if (isExecutor("0") && HOARD.isEmpty()) {
       try {
         while (true) {
           HOARD.push(UnpooledByteBufAllocator.DEFAULT.directBuffer(4 << 20));
@@ -66,6 +76,27 @@ public class Job extends SparkListener {
       }
     }
     return HOARD.size();
+  }
+
+  /** Writes over a few bytes in every shuffle block that it has. */
+  private static int corruptExecutor1() throws IOException {
+    if (isExecutor("1")) {
+      Path folder = SparkEnv.get().blockManager().diskBlockManager().localDirs()[0].toPath();
+      try (Stream<Path> files = Files.walk(folder)) {
+        for (Path file : files.filter(it -> it.toString().endsWith(".data")).toList()) {
+          byte[] blocks = Files.readAllBytes(file);
+          for (int at = 1000; at + 8 < blocks.length; at += 4096) {
+            Arrays.fill(blocks, at, at + 8, (byte) 0);
+          }
+          Files.write(file, blocks);
+        }
+      }
+    }
+    return 0;
+  }
+
+  private static boolean isExecutor(String id) {
+    return SparkEnv.get().executorId().equals(id);
   }
 
   /** Runs this at least once in every executor, and returns a result of each. */
