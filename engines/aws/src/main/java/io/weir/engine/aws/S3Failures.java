@@ -79,7 +79,8 @@ record S3Failures(IntPredicate classifier) {
   static boolean isLimit(Throwable failure) {
     return has(
         failure,
-        it -> it instanceof ApiCallTimeoutException || it instanceof ApiCallAttemptTimeoutException);
+        it ->
+            it instanceof ApiCallTimeoutException || it instanceof ApiCallAttemptTimeoutException);
   }
 
   /** Netty's client gives a body these words when the SDK itself has ended the attempt. */

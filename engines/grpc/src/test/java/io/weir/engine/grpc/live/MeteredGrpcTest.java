@@ -10,17 +10,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import io.grpc.CallOptions;
-import io.grpc.ClientCall;
-import io.grpc.ManagedChannel;
 import io.grpc.ManagedChannelBuilder;
 import io.grpc.Metadata;
-import io.grpc.MethodDescriptor;
 import io.grpc.MethodDescriptor.MethodType;
-import io.grpc.Server;
-import io.grpc.ServerCall;
-import io.grpc.ServerServiceDefinition;
 import io.grpc.Status;
-import io.grpc.netty.NettyServerBuilder;
 import io.weir.core.Configuration;
 import io.weir.core.Telemetry;
 import io.weir.engine.grpc.MeteredGrpc;
@@ -31,148 +24,18 @@ import io.weir.spi.Metrics;
 import io.weir.testing.Manual;
 import io.weir.testing.Readings;
 import java.io.IOException;
-import java.net.InetAddress;
-import java.net.InetSocketAddress;
-import java.net.ServerSocket;
-import java.net.Socket;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.BlockingQueue;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.LinkedBlockingQueue;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
-/** Real gRPC on loopback. Each test plays both ends of its calls, step by step. */
-@Timeout(180)
-class MeteredGrpcTest {
-  private static final int MORE_THAN_A_WINDOW = 16;
-  private static final byte[] MEBIBYTE = new byte[1 << 20];
-
-  private final Telemetry clientAgent = Rig.agent("client");
-  private final Telemetry serverAgent = Rig.agent("server");
-  private final Readings near = new Readings(clientAgent);
-  private final Readings far = new Readings(serverAgent);
-  private final BlockingQueue<Served> accepted = new LinkedBlockingQueue<>();
-  private String target;
-  private Server server;
-  private ManagedChannel channel;
-
-  /** A call as the server has it. */
-  private static final class Served extends ServerCall.Listener<byte[]> {
-    final ServerCall<byte[], byte[]> call;
-    final CompletableFuture<Void> halfClosed = new CompletableFuture<>();
-
-    Served(ServerCall<byte[], byte[]> call) {
-      this.call = call;
-    }
-
-    @Override
-    public void onHalfClose() {
-      halfClosed.complete(null);
-    }
-
-    void readAll() {
-      call.request(Integer.MAX_VALUE);
-      halfClosed.orTimeout(1, MINUTES).join();
-    }
-
-    void send(int count, byte[] message) {
-      call.sendHeaders(new Metadata());
-      for (int i = 0; i < count; i++) {
-        call.sendMessage(message);
-      }
-    }
-
-    void close(Status status) {
-      call.close(status, new Metadata());
-    }
-  }
-
-  /** A call as the client has it. */
-  private final class Caller extends ClientCall.Listener<byte[]> {
-    final ClientCall<byte[], byte[]> call;
-    final CompletableFuture<Status> closed = new CompletableFuture<>();
-
-    Caller(MethodType type) {
-      this(method(type), CallOptions.DEFAULT, new Metadata());
-    }
-
-    Caller(MethodDescriptor<byte[], byte[]> method, CallOptions options, Metadata headers) {
-      call = channel.newCall(method, options);
-      call.start(this, headers);
-    }
-
-    @Override
-    public void onClose(Status status, Metadata trailers) {
-      closed.complete(status);
-    }
-
-    Caller sendAll(int count, byte[] message) {
-      for (int i = 0; i < count; i++) {
-        call.sendMessage(message);
-      }
-      call.halfClose();
-      return this;
-    }
-
-    Status.Code readAll() {
-      call.request(Integer.MAX_VALUE);
-      return closed.orTimeout(1, MINUTES).join().getCode();
-    }
-  }
-
-  private static MethodDescriptor<byte[], byte[]> method(MethodType type) {
-    return Rig.method(type, "test.Store/" + type);
-  }
-
-  @BeforeEach
-  void start() throws IOException {
-    var service = ServerServiceDefinition.builder("test.Store");
-    for (MethodType type : MethodType.values()) {
-      service.addMethod(
-          method(type),
-          (call, headers) -> {
-            var served = new Served(call);
-            accepted.add(served);
-            return served;
-          });
-    }
-    var address = new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
-    serve(address, service.build(), serverAgent);
-    target = "127.0.0.1:" + server.getPort();
-    connect(target, clientAgent);
-  }
-
-  private void serve(
-      InetSocketAddress address, ServerServiceDefinition service, Telemetry telemetry)
-      throws IOException {
-    var serverBuilder = NettyServerBuilder.forAddress(address).addService(service);
-    server = MeteredGrpc.server(serverBuilder, telemetry).build().start();
-  }
-
-  private void connect(String target, Telemetry telemetry) {
-    var channelBuilder = ManagedChannelBuilder.forTarget(target).usePlaintext();
-    channel = channelBuilder.intercept(MeteredGrpc.client(telemetry)).build();
-  }
-
-  @AfterEach
-  void stop() throws InterruptedException {
-    try (clientAgent;
-        serverAgent) {
-      channel.shutdownNow().awaitTermination(1, MINUTES);
-      server.shutdownNow().awaitTermination();
-    }
-  }
-
+/** What each end counts for a call, and under which names. */
+class MeteredGrpcTest extends SteppedCalls {
   @Test
   void theseTestsStartAsTheManualSays() throws IOException {
-    Manual.assertRuns(getClass(), "docs/engines.md", "gRPC");
+    Manual.assertRuns(SteppedCalls.class, "docs/engines.md", "gRPC");
   }
 
   @ParameterizedTest
@@ -277,83 +140,6 @@ class MeteredGrpcTest {
       assertThat(call.traceId().orElse(null)).isEqualTo(trace);
       assertThat(call.spanId().orElse(null)).isEqualTo(trace == null ? null : "b7ad6b7169203331");
     }
-  }
-
-  @ParameterizedTest
-  @EnumSource(names = {"UNARY", "CLIENT_STREAMING"})
-  void handlerThatDoesNotAnswerIsTheServersFaultAlone(MethodType type) throws Exception {
-    Caller caller = new Caller(type).sendAll(1, new byte[1]);
-    Served served = accepted.take();
-    served.readAll();
-
-    assertThat(near.awaitWaiting().id()).hasValue("test.Store/" + type);
-    far.awaitWaiting();
-    assertThat(far.sum(Metrics.PEER_LONGEST_WAIT)).isZero();
-
-    served.send(1, new byte[1]);
-    served.close(Status.OK);
-    caller.readAll();
-    near.awaitEnded(1);
-  }
-
-  @ParameterizedTest
-  @EnumSource(names = {"SERVER_STREAMING", "BIDI_STREAMING"})
-  void streamWithNothingToSayIsNotStuck(MethodType type) throws Exception {
-    Caller caller = new Caller(type).sendAll(1, MEBIBYTE);
-    caller.call.request(Integer.MAX_VALUE);
-    Served served = accepted.take();
-    served.readAll();
-    near.awaitIdle();
-    far.awaitIdle();
-
-    served.send(2, MEBIBYTE);
-    await().atMost(1, MINUTES).until(() -> near.awaitIdle().bytes() == 3L * MEBIBYTE.length);
-    far.awaitIdle();
-  }
-
-  @Test
-  void serverThatStopsReadingKeepsTheClientWaitingUntilItResumes() throws Exception {
-    var caller = new Caller(MethodType.BIDI_STREAMING);
-    Served served = accepted.take();
-    for (int i = 0; i < MORE_THAN_A_WINDOW; i++) {
-      caller.call.sendMessage(MEBIBYTE);
-    }
-
-    assertThat(near.awaitWaiting().peer()).isEqualTo(target);
-    far.awaitIdle();
-
-    served.call.request(Integer.MAX_VALUE);
-    near.awaitIdle();
-  }
-
-  @Test
-  void clientThatStopsReadingKeepsTheServerWaitingUntilItResumes() throws Exception {
-    Caller caller = new Caller(MethodType.SERVER_STREAMING).sendAll(1, new byte[1]);
-    Served served = accepted.take();
-    served.send(MORE_THAN_A_WINDOW, MEBIBYTE);
-
-    assertThat(far.awaitWaiting().direction()).isEqualTo(TX);
-    near.awaitIdle();
-
-    caller.call.request(Integer.MAX_VALUE);
-    far.awaitIdle();
-  }
-
-  @Test
-  void serverThatNeverGreetsIsWaitedForAndOneThatRefusesFails() throws Exception {
-    channel.shutdownNow();
-    try (var silent = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-      connect("127.0.0.1:" + silent.getLocalPort(), clientAgent);
-      var caller = new Caller(MethodType.BIDI_STREAMING);
-      try (Socket unanswered = silent.accept()) {
-        assertThat(near.awaitWaiting().peer()).isEqualTo("127.0.0.1:" + silent.getLocalPort());
-      }
-      assertThat(caller.readAll()).isEqualTo(Status.Code.UNAVAILABLE);
-    }
-    assertThat(new Caller(MethodType.UNARY).readAll()).isEqualTo(Status.Code.UNAVAILABLE);
-
-    near.awaitEnded(2);
-    assertThat(near.failures()).isEqualTo(Map.of("remote_disconnect", 2L));
   }
 
   @Test
