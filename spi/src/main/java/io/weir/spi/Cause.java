@@ -22,7 +22,10 @@ public enum Cause {
   THROTTLED,
   /** This process ran out of something of its own, such as connections or memory. */
   EXHAUSTED,
-  /** Another attempt took its place, as a hedge that won or a retry does. */
+  /**
+   * It was set aside, which says nothing of either end: a hedge won, a retry took its place, or its
+   * channel was closed.
+   */
   SUPERSEDED;
 
   private static final Cause[] CAUSES = values();

@@ -3,6 +3,7 @@ package io.weir.engine.aws;
 import io.weir.core.Transfer;
 import io.weir.spi.Cause;
 import io.weir.spi.Fault;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,6 +18,8 @@ final class Download implements Flow {
   private final Transfer transfer;
   private final long length; // Negative if it is unknown.
   private final boolean hasChecksum;
+
+  private final AtomicBoolean holdsConnection = new AtomicBoolean();
 
   // Only the reader uses it.
   private long counted;
@@ -38,6 +41,16 @@ final class Download implements Flow {
     hasChecksum = headers.hasChecksum;
     whole = length == 0;
     finished = whole;
+    if (!whole) {
+      holdsConnection.set(true);
+      execution.owner.activity.bodyOpened();
+    }
+  }
+
+  void releaseConnection() {
+    if (holdsConnection.getAndSet(false)) {
+      execution.owner.activity.bodyEnded();
+    }
   }
 
   /** Returns whether the application stopped reading, or never began, and so wants no more. */
@@ -88,6 +101,9 @@ final class Download implements Flow {
     counted += gained;
     whole = counted == length;
     isWanted = wantsMore;
+    if (whole) {
+      releaseConnection();
+    }
     // A reader that knows the length never asks for the end, but only there does a checksum fail.
     if (whole && !(hasChecksum && execution.owner.hearsChecksums)) {
       closed();
@@ -98,6 +114,7 @@ final class Download implements Flow {
 
   @Override
   public void ended() {
+    releaseConnection();
     if (counted < length) {
       transfer.end(Cause.REMOTE_DISCONNECT, Fault.PEER);
     } else {
@@ -108,6 +125,7 @@ final class Download implements Flow {
 
   @Override
   public void failed(Throwable cause) {
+    releaseConnection();
     if (S3Failures.isDropped(cause)) {
       droppedNanos = System.nanoTime();
       transfer.idle(); // The call says next whether it timed out, and says nothing of a cancel.
@@ -120,6 +138,7 @@ final class Download implements Flow {
 
   @Override
   public void closed() {
+    releaseConnection();
     transfer.idle();
     finished = true;
     endIfDue();

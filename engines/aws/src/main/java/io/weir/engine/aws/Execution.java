@@ -29,7 +29,8 @@ import software.amazon.awssdk.http.SdkHttpResponse;
  *
  * <p>An attempt without an answer may still be in the client's own pool, or may have been canceled.
  * The SDK's metrics show both, so with them the wait is the store's until they say otherwise.
- * Without them it is nobody's until the attempt is seen to use a connection.
+ * Without them it is the store's only if the attempt is seen to use a connection, or while the
+ * store is {@linkplain ClientActivity silent} to all.
  */
 final class Execution implements Flow {
   private static final Set<String> DOWNLOADS =
@@ -57,6 +58,9 @@ final class Execution implements Flow {
   private long startNanos;
   private int ahead;
   private boolean hasConnection;
+  private boolean isPresumedToWait;
+  private boolean isDropped;
+  private long bodyLength;
   private boolean waitsForSource;
   private long askedSourceNanos;
 
@@ -97,6 +101,8 @@ final class Execution implements Flow {
     sent = 0;
     startNanos = System.nanoTime();
     hasConnection = metrics.areKept();
+    isPresumedToWait = false;
+    isDropped = false;
     if (!hasConnection) {
       transfer.idle();
     }
@@ -107,6 +113,9 @@ final class Execution implements Flow {
   private void stopWaiting(Transfer attempt) {
     attempt.idle();
     owner.burst.set(0);
+    if (download != null) {
+      download.releaseConnection();
+    }
   }
 
   /** Learns whether an unanswered attempt waits for the pool or for the store, or is over. */
@@ -124,11 +133,22 @@ final class Execution implements Flow {
     } else if (!hasConnection && System.nanoTime() - startNanos > SECOND / 2) {
       if (metrics.areKept() || (!isAsynchronous && isInSocket(caller))) {
         reached(0, /* wantsMore= */ false);
-      } else {
-        owner.warnOfNoMetrics();
+      } else if (!isDropped) {
+        presume(transfer);
       }
     }
     Patrol.add(this);
+  }
+
+  private void presume(Transfer attempt) {
+    boolean waits = owner.activity.isSilent(startNanos);
+    if (!waits) {
+      attempt.idle();
+      owner.warnOfNoMetrics();
+    } else if (!isPresumedToWait) {
+      attempt.moved(0);
+    }
+    isPresumedToWait = waits;
   }
 
   /** Reading a stack may pause the JVM, so the many threads that wait for a pool are spared. */
@@ -149,7 +169,10 @@ final class Execution implements Flow {
     if (transfer != null && !answered) {
       hasConnection = true;
       transfer.moved(Math.max(0, position - sent));
-      sent = Math.max(sent, position);
+      if (position > sent) {
+        sent = position;
+        owner.activity.progressed();
+      }
       waitsForSource = wantsMore;
       if (wantsMore) {
         askedSourceNanos = System.nanoTime();
@@ -158,12 +181,18 @@ final class Execution implements Flow {
     }
   }
 
-  /** Once the SDK has let go of the body, only its metrics show that a future was canceled. */
+  synchronized void willSend(long bytes) {
+    bodyLength = bytes;
+  }
+
+  /** Without its metrics, the SDK shows a canceled future only by letting go of a body early. */
   @Override
   public synchronized void ended() {
     reached(0, /* wantsMore= */ false);
     if (transfer != null && !answered && isAsynchronous && !metrics.areKept()) {
       hasConnection = false;
+      isPresumedToWait = false;
+      isDropped = sent < bodyLength;
       transfer.idle();
     }
   }
@@ -193,6 +222,7 @@ final class Execution implements Flow {
       return;
     }
     answered = true;
+    owner.activity.progressed();
     // The next move is the application's, or that of a copy, which may run for minutes.
     stopWaiting(transfer);
     endUnanswered(Cause.SUPERSEDED, Fault.NONE);
@@ -245,13 +275,17 @@ final class Execution implements Flow {
       endUnanswered(Cause.EXHAUSTED, Fault.SELF);
     } else if (!answered && waitsForSource && S3Failures.isTimeout(cause)) {
       transfer.end(Cause.TIMEOUT, Fault.SELF);
-    } else if (!answered && !hasConnection && !metrics.areKept() && S3Failures.isLimit(cause)) {
+    } else if (!answered && S3Failures.isLimit(cause) && mayBeInPool()) {
       // Many answers of any other cause would count against the caller.
       endUnanswered(Cause.SUPERSEDED, Fault.NONE);
       owner.warnOfNoMetrics();
     }
     unanswered.forEach(each -> owner.failures.record(each, cause)); // Only a first ending counts.
     unanswered.clear();
+  }
+
+  private boolean mayBeInPool() {
+    return !hasConnection && !metrics.areKept() && !owner.activity.isSilent(startNanos);
   }
 
   /**

@@ -60,6 +60,7 @@ public final class S3Meter implements SdkPlugin, ExecutionInterceptor {
   /** The attempts that its client has begun since one last ended or was answered. */
   final AtomicInteger burst = new AtomicInteger();
 
+  final ClientActivity activity = new ClientActivity();
   final S3Failures failures;
   final boolean hearsChecksums;
   private final Telemetry telemetry;
@@ -262,7 +263,8 @@ public final class S3Meter implements SdkPlugin, ExecutionInterceptor {
         .orElseGet(() -> RequestBody.fromContentProvider(metered, body.contentType()));
   }
 
-  private static AsyncRequestBody metered(AsyncRequestBody body, Flow flow) {
+  private static AsyncRequestBody metered(AsyncRequestBody body, Execution flow) {
+    body.contentLength().ifPresent(flow::willSend);
     return new AsyncRequestBody() {
       @Override
       public void subscribe(Subscriber<? super ByteBuffer> reader) {

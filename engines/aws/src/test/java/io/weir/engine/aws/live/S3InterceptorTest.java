@@ -14,9 +14,7 @@ import java.net.URI;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ForkJoinPool;
 import java.util.function.Function;
 import org.junit.jupiter.api.Test;
@@ -111,35 +109,53 @@ class S3InterceptorTest extends StagedStores {
     assertThat(readings.failures()).isEmpty();
   }
 
-  @Test
-  void timeoutsOfAStoreThatHangsAreNotTheCallers() throws IOException {
-    held.add(downloads(storeThatBeginsOneBody(), true).apply(GET).join()); // This loads the SDK.
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void timeoutsOfAStoreThatAnswersNobodyAreItsOwn(boolean async) throws IOException {
+    reactiveWithOneConnection(store(StagedStores::sendObject))
+        .getObject(GET, AsyncResponseTransformer.toBytes())
+        .join(); // This loads the SDK, and opens a body that ends.
     var limited =
         GET.copy(r -> r.overrideConfiguration(c -> c.apiCallTimeout(Duration.ofSeconds(2))));
-    var hung = downloads(store(request -> {}), true);
+    var hung = downloads(store(request -> {}), async);
 
     for (int i = 0; i < 6; i++) {
       held.add(hung.apply(limited));
     }
 
     await().atMost(1, MINUTES).until(() -> readings.sum(Metrics.PEER_OUTCOMES) == 6);
-    assertThat(readings.outcomes(Fault.NONE)).isEqualTo(Map.of("superseded", 6L));
-    assertThat(headlines()).isEmpty();
+    assertThat(readings.outcomes(Fault.PEER)).containsOnlyKeys("timeout");
+    assertThat(headlines()).singleElement().asString().startsWith("failing 127.0.0.1:");
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void storeThatAnswersNobodyIsStuck(boolean async) throws IOException {
+    held.add(downloads(store(request -> {}), async).apply(GET));
+
+    awaitStuckStore();
   }
 
   @Test
-  void threadThatWaitsInItsSocketWaitsForTheStore() throws IOException {
+  void storeThatTakesAnUploadAndNeverAnswersIsStuck() throws IOException {
+    S3AsyncClient s3 = reactiveWithOneConnection(store(request -> {}));
+    held.add(s3.putObject(r -> r.bucket("test").key("k"), AsyncRequestBody.fromString("small")));
+
+    awaitStuckStore();
+  }
+
+  @Test
+  void threadThatWaitsInItsSocketWaitsForTheStoreThoughABodyIsOpen() throws IOException {
+    held.add(downloads(storeThatBeginsOneBody(), false).apply(GET).join());
     held.add(downloads(store(request -> {}), false).apply(GET));
 
     awaitStuckStore();
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"request", "upload", "download"})
-  void canceledFutureWaitsForNobody(String stage) throws Exception {
-    var asked = new CountDownLatch(1);
-    URI store =
-        stage.equals("download") ? storeThatBeginsOneBody() : store(request -> asked.countDown());
+  @ValueSource(strings = {"upload", "download"})
+  void futureThatIsCanceledInItsBodyWaitsForNobody(String stage) throws Exception {
+    URI store = stage.equals("download") ? storeThatBeginsOneBody() : store(request -> {});
     S3AsyncClient s3 = reactiveWithOneConnection(store);
     var source = new ByteArrayInputStream(new byte[MORE_THAN_SOCKETS_HOLD]);
     var body =
@@ -150,11 +166,7 @@ class S3InterceptorTest extends StagedStores {
             ? s3.putObject(r -> r.bucket("test").key("k"), body)
             : s3.getObject(GET, AsyncResponseTransformer.toBytes());
     held.add(call);
-    if (stage.equals("request")) {
-      asked.await();
-    } else {
-      awaitStuckStore();
-    }
+    awaitStuckStore();
 
     call.cancel(true);
 

@@ -127,7 +127,7 @@ class S3PluginTest extends StagedStores {
     withoutPlugin(store(StagedStores::sendObject)).getObjectAsBytes(GET); // This loads the SDK.
     S3Client s3 = withoutPlugin(store(request -> {}));
     var limited =
-        GET.copy(r -> r.overrideConfiguration(c -> c.apiCallTimeout(Duration.ofSeconds(4))));
+        GET.copy(r -> r.overrideConfiguration(c -> c.apiCallTimeout(Duration.ofSeconds(2))));
 
     assertThatThrownBy(() -> s3.getObject(limited)).hasMessageContaining("did not complete");
 

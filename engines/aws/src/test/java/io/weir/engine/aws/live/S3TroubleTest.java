@@ -266,8 +266,10 @@ class S3TroubleTest {
     warmUp(true);
     try (S3AsyncClient limited =
         Clients.asynchronous(endpoint)
-            .overrideConfiguration(c -> c.apiCallTimeout(Duration.ofSeconds(2)))
-            .addPlugin(S3Meter.of(telemetry))
+            .overrideConfiguration(
+                c ->
+                    c.apiCallTimeout(Duration.ofSeconds(2))
+                        .addExecutionInterceptor(S3Meter.of(telemetry)))
             .build()) {
       assertThat(limited.getObject(GET, AsyncResponseTransformer.toBytes()))
           .failsWithin(1, MINUTES);
