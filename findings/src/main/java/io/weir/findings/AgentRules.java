@@ -142,7 +142,7 @@ record AgentRules(
       // A peer that hangs fills any pool.
       if (Failures.isPattern(failed, link.traffic().done(), link.now.sum(Metrics.PEER_REQUESTS))
           && !ailing.contains(link)) {
-        String cause = Failures.of(List.of(link), Origin.OWN).cause();
+        String cause = link.cause(Origin.OWN);
         return finding(
             Kind.CALLER_ERRORS,
             "failed %s with %s by itself%s. That peer has no part in it."

@@ -46,8 +46,7 @@ record Errors(Fleet fleet, Thresholds thresholds) {
     if ((!failsNow && !neverSucceeded) || link.hasJustCompleted) {
       return Optional.empty();
     }
-    boolean stale =
-        Failures.of(List.of(link), Origin.HANDSHAKE).cause().equals(Cause.NOT_ALLOWED.label());
+    boolean stale = link.cause(Origin.HANDSHAKE).equals(Cause.NOT_ALLOWED.label());
     return Optional.of(stale ? Symptom.STALE_HANDSHAKE : Symptom.NO_HANDSHAKE);
   }
 
@@ -138,7 +137,7 @@ record Errors(Fleet fleet, Thresholds thresholds) {
 
   /** Among thousands of links, three or four stray failures now and then fall close together. */
   private static boolean mayBeStrays(ObservedLink link, long failures) {
-    Labels cause = Labels.of(Labels.CAUSE, Failures.of(List.of(link), Origin.FAR).cause());
+    Labels cause = Labels.of(Labels.CAUSE, link.cause(Origin.FAR));
     long ever = link.now.sum(Metrics.PEER_FAILURES, cause);
     return failures < MANY
         && link.traffic().done() > SELDOM * failures
@@ -151,7 +150,7 @@ record Errors(Fleet fleet, Thresholds thresholds) {
     if (failures == 0) {
       return false;
     }
-    String cause = Failures.of(List.of(link), origin).cause();
+    String cause = link.cause(origin);
     long lately =
         link.listed(ListedTransfer.State.FAILED)
             .filter(it -> it.cause().map(Cause::label).orElse("").equals(cause))

@@ -123,6 +123,11 @@ public final class ObservedLink {
     return failures.getOrDefault(origin, List.of());
   }
 
+  /** Returns the commonest cause of its failures of one origin, or an empty text. */
+  String cause(Origin origin) {
+    return Failures.of(failures(origin).stream()).cause();
+  }
+
   long failed(Origin origin) {
     return failures.isEmpty() ? 0 : failures(origin).stream().mapToLong(Point::value).sum();
   }
