@@ -59,15 +59,8 @@ class S3CallerTest extends StagedStores {
    * Returns a download that is never read, by a client with a pool and a short limit on one thing.
    */
   private Consumer<Boolean> limitedDownload(URI store, boolean async, int pool, String limit) {
-    Duration brief = Duration.ofMillis(500);
     Duration wait = limit.equals("pool") ? Duration.ofSeconds(1) : Duration.ofMinutes(2);
-    GetObjectRequest limited =
-        GET.copy(
-            r ->
-                r.overrideConfiguration(
-                    c ->
-                        c.apiCallTimeout(limit.equals("call") ? brief : null)
-                            .apiCallAttemptTimeout(limit.equals("attempt") ? brief : null)));
+    GetObjectRequest limited = briefly(limit);
     if (async) {
       var netty =
           NettyNioAsyncHttpClient.builder().maxConcurrency(pool).connectionAcquisitionTimeout(wait);

@@ -93,16 +93,8 @@ class S3InterceptorTest extends StagedStores {
   void timeThatRunsOutInThePoolIsNotTheStores(boolean async, String limit) throws IOException {
     var get = downloads(storeThatBeginsOneBody(), async);
     held.add(get.apply(GET).join());
-    Duration brief = Duration.ofMillis(500);
-    GetObjectRequest limited =
-        GET.copy(
-            r ->
-                r.overrideConfiguration(
-                    c ->
-                        c.apiCallTimeout(limit.equals("call") ? brief : null)
-                            .apiCallAttemptTimeout(limit.equals("attempt") ? brief : null)));
 
-    assertThat(get.apply(limited)).failsWithin(1, MINUTES);
+    assertThat(get.apply(briefly(limit))).failsWithin(1, MINUTES);
 
     await().atMost(1, MINUTES).until(() -> readings.sum(Metrics.PEER_IN_FLIGHT) == 1);
     assertThat(readings.sum(Metrics.PEER_OUTCOMES)).isPositive();

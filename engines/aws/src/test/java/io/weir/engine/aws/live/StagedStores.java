@@ -15,6 +15,7 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.URI;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -75,6 +76,17 @@ abstract class StagedStores {
             request.getResponseBody().flush();
           }
         });
+  }
+
+  /** Returns a download that has half a second for its "call" or each "attempt", or no limit. */
+  static GetObjectRequest briefly(String limit) {
+    Duration brief = Duration.ofMillis(500);
+    return GET.copy(
+        r ->
+            r.overrideConfiguration(
+                c ->
+                    c.apiCallTimeout(limit.equals("call") ? brief : null)
+                        .apiCallAttemptTimeout(limit.equals("attempt") ? brief : null)));
   }
 
   S3ClientBuilder builder(URI store) {
