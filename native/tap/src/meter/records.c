@@ -17,7 +17,7 @@ static bool claim(struct record *record, uint64_t ticket) {
 
 /* The ticket must be WRITING. */
 static void fill(struct record *record, uint64_t ticket, const struct entry *entry) {
-  /* Pairs with the reader's fence before its second look: new fields come with a new ticket. */
+  /* Pairs with the reader's fence before its last look: new fields come with a new ticket. */
   atomic_thread_fence(memory_order_release);
   put(&record->link, entry->link);
   put(&record->bytes, entry->bytes);

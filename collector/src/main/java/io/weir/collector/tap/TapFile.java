@@ -286,15 +286,19 @@ final class TapFile implements Closeable {
     return records;
   }
 
-  /** Reads records twice, and returns those that are in use and stood still. */
+  /**
+   * Returns the records that are in use and whole. The words of one copy are read in no certain
+   * order, so the tickets that vouch for it come from a copy before it and a copy after it.
+   */
   private List<TapRecord> records(int offset, int count, boolean failed) throws IOException {
     int size = description.open.entryBytes();
-    ByteBuffer first = read(offset, count * size);
-    ByteBuffer second = read(offset, count * size);
+    ByteBuffer before = read(offset, count * size);
+    ByteBuffer copy = read(offset, count * size);
+    ByteBuffer after = read(offset, count * size);
     List<TapRecord> records = new ArrayList<>(count);
     for (int at = 0; at < count * size; at += size) {
-      var record = new TapRecord(this, second, at, failed);
-      if (record.isWhole(first)) {
+      var record = new TapRecord(this, copy, at, failed);
+      if (record.isWhole(before, after)) {
         records.add(record);
       }
     }

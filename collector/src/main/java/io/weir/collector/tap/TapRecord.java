@@ -14,7 +14,6 @@ import io.weir.spi.ListedTransfer;
 import io.weir.spi.Text;
 import java.nio.ByteBuffer;
 import java.nio.CharBuffer;
-import java.util.Arrays;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -47,19 +46,10 @@ record TapRecord(TapFile file, ByteBuffer bytes, int at, boolean failed) {
     return file.description().open.entryBytes();
   }
 
-  /** Returns whether it is in use, and is as in an earlier copy but for what a poll changes. */
-  boolean isWhole(ByteBuffer earlier) {
-    return word(TICKET) > BEING_WRITTEN
-        && isSame(earlier, TICKET, ANSWERED)
-        && isSame(earlier, POST_TIME, MOVED)
-        && isSame(earlier, NOTIFICATION, length());
-  }
-
-  private boolean isSame(ByteBuffer earlier, int from, int to) {
-    int now = bytes.arrayOffset() + at;
-    int then = earlier.arrayOffset() + at;
-    return Arrays.equals(
-        bytes.array(), now + from, now + to, earlier.array(), then + from, then + to);
+  /** Returns whether it is in use, with one ticket in the copies made before and after its own. */
+  boolean isWhole(ByteBuffer before, ByteBuffer after) {
+    long ticket = before.getLong(at + TICKET);
+    return ticket > BEING_WRITTEN && ticket == after.getLong(at + TICKET);
   }
 
   /** Returns whether the agent has gone on for a minute without asking about it, if it is open. */

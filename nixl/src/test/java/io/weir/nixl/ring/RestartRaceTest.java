@@ -10,14 +10,11 @@ import io.weir.nixl.BadFileException;
 import io.weir.spi.Figures;
 import io.weir.spi.Metrics;
 import io.weir.testing.FilePatch;
+import io.weir.testing.InterruptedChannel;
 import io.weir.testing.NixlAgent;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.nio.MappedByteBuffer;
 import java.nio.channels.FileChannel;
-import java.nio.channels.FileLock;
-import java.nio.channels.ReadableByteChannel;
-import java.nio.channels.WritableByteChannel;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -59,7 +56,7 @@ final class RestartRaceTest {
     bit = 0;
     agent = NixlAgent.start(file, 16);
     var consumer = new RingConsumer(TOTALS.get(), full -> {});
-    try (var channel = new Interrupted(FileChannel.open(file, READ, WRITE));
+    try (var channel = new InterruptedChannel(FileChannel.open(file, READ, WRITE));
         var ring = new RingReader(channel)) {
       long early = send(consumed);
       consumer.drain(ring, buffer);
@@ -99,7 +96,7 @@ final class RestartRaceTest {
     agent = NixlAgent.start(file, 4);
     send(3);
     List<Long> values = new ArrayList<>();
-    try (var channel = new Interrupted(FileChannel.open(file, READ));
+    try (var channel = new InterruptedChannel(FileChannel.open(file, READ));
         var ring = new RingReader(channel)) {
       channel.before(
           1,
@@ -121,117 +118,5 @@ final class RestartRaceTest {
       sum += value;
     }
     return sum;
-  }
-
-  interface Action {
-    void run() throws IOException;
-  }
-
-  /** A real file, with something happening before one of its positional reads and writes. */
-  private static final class Interrupted extends FileChannel {
-    private final FileChannel real;
-    private int countdown = -1;
-    private Action action;
-
-    Interrupted(FileChannel real) {
-      this.real = real;
-    }
-
-    void before(int call, Action action) {
-      this.countdown = call;
-      this.action = action;
-    }
-
-    private FileChannel next() throws IOException {
-      if (countdown-- == 0) {
-        action.run();
-      }
-      return real;
-    }
-
-    @Override
-    public int read(ByteBuffer target, long position) throws IOException {
-      return next().read(target, position);
-    }
-
-    @Override
-    public int read(ByteBuffer target) {
-      throw new UnsupportedOperationException();
-    }
-
-    @Override
-    public long read(ByteBuffer[] targets, int offset, int length) {
-      throw new UnsupportedOperationException();
-    }
-
-    @Override
-    public int write(ByteBuffer source, long position) throws IOException {
-      return next().write(source, position);
-    }
-
-    @Override
-    public int write(ByteBuffer source) {
-      throw new UnsupportedOperationException();
-    }
-
-    @Override
-    public long write(ByteBuffer[] sources, int offset, int length) {
-      throw new UnsupportedOperationException();
-    }
-
-    @Override
-    public long size() throws IOException {
-      return real.size();
-    }
-
-    @Override
-    protected void implCloseChannel() throws IOException {
-      real.close();
-    }
-
-    @Override
-    public long position() {
-      throw new UnsupportedOperationException();
-    }
-
-    @Override
-    public FileChannel position(long position) {
-      throw new UnsupportedOperationException();
-    }
-
-    @Override
-    public FileChannel truncate(long size) {
-      throw new UnsupportedOperationException();
-    }
-
-    @Override
-    public void force(boolean metaData) {
-      throw new UnsupportedOperationException();
-    }
-
-    @Override
-    public long transferTo(long position, long count, WritableByteChannel target) {
-      throw new UnsupportedOperationException();
-    }
-
-    @Override
-    public long transferFrom(ReadableByteChannel source, long position, long count) {
-      throw new UnsupportedOperationException();
-    }
-
-    @Override
-    public MappedByteBuffer map(MapMode mode, long position, long size) {
-      throw new UnsupportedOperationException();
-    }
-
-    @Override
-    public FileLock lock(long position, long size, boolean shared) {
-      throw new UnsupportedOperationException();
-    }
-
-    @Override
-    public FileLock tryLock(long position, long size, boolean shared) {
-      throw new UnsupportedOperationException();
-    }
   }
 }
