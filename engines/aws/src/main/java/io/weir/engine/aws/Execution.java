@@ -38,6 +38,18 @@ final class Execution implements Flow {
   private static final Cleaner CLEANER = Cleaner.create();
   private static final long SECOND = TimeUnit.SECONDS.toNanos(1);
 
+  /** What is known of an attempt that has no answer yet. */
+  private enum Wait {
+    /** It may be in the client's pool. */
+    UNCERTAIN,
+    /** It may be in the pool, but then the pool waits for a silent store. */
+    PRESUMED,
+    /** It has a connection. */
+    CONNECTED,
+    /** The SDK has let go of its body early, so it waits for nobody. */
+    DROPPED
+  }
+
   final S3Meter owner;
   final String operation;
   final boolean isAsynchronous;
@@ -57,9 +69,7 @@ final class Execution implements Flow {
   private long sent;
   private long startNanos;
   private int ahead;
-  private boolean hasConnection;
-  private boolean isPresumedToWait;
-  private boolean isDropped;
+  private Wait wait = Wait.UNCERTAIN;
   private long bodyLength;
   private boolean waitsForSource;
   private long askedSourceNanos;
@@ -100,10 +110,8 @@ final class Execution implements Flow {
     waitsForSource = false;
     sent = 0;
     startNanos = System.nanoTime();
-    hasConnection = metrics.areKept();
-    isPresumedToWait = false;
-    isDropped = false;
-    if (!hasConnection) {
+    wait = metrics.areKept() ? Wait.CONNECTED : Wait.UNCERTAIN;
+    if (wait == Wait.UNCERTAIN) {
       transfer.idle();
     }
     Patrol.add(this);
@@ -129,11 +137,11 @@ final class Execution implements Flow {
     }
     if (metrics.waitedForPool(Long.MAX_VALUE, ahead)) {
       transfer.busy();
-      hasConnection = false;
-    } else if (!hasConnection && System.nanoTime() - startNanos > SECOND / 2) {
+      wait = Wait.UNCERTAIN;
+    } else if (wait != Wait.CONNECTED && System.nanoTime() - startNanos > SECOND / 2) {
       if (metrics.areKept() || (!isAsynchronous && isInSocket(caller))) {
         reached(0, /* wantsMore= */ false);
-      } else if (!isDropped) {
+      } else if (wait != Wait.DROPPED) {
         presume(transfer);
       }
     }
@@ -145,10 +153,10 @@ final class Execution implements Flow {
     if (!waits) {
       attempt.idle();
       owner.warnOfNoMetrics();
-    } else if (!isPresumedToWait) {
+    } else if (wait != Wait.PRESUMED) {
       attempt.moved(0);
     }
-    isPresumedToWait = waits;
+    wait = waits ? Wait.PRESUMED : Wait.UNCERTAIN;
   }
 
   /** Reading a stack may pause the JVM, so the many threads that wait for a pool are spared. */
@@ -167,7 +175,7 @@ final class Execution implements Flow {
   @Override
   public synchronized void reached(long position, boolean wantsMore) {
     if (transfer != null && !answered) {
-      hasConnection = true;
+      wait = Wait.CONNECTED;
       transfer.moved(Math.max(0, position - sent));
       if (position > sent) {
         sent = position;
@@ -190,9 +198,7 @@ final class Execution implements Flow {
   public synchronized void ended() {
     reached(0, /* wantsMore= */ false);
     if (transfer != null && !answered && isAsynchronous && !metrics.areKept()) {
-      hasConnection = false;
-      isPresumedToWait = false;
-      isDropped = sent < bodyLength;
+      wait = sent < bodyLength ? Wait.DROPPED : Wait.UNCERTAIN;
       transfer.idle();
     }
   }
@@ -285,7 +291,7 @@ final class Execution implements Flow {
   }
 
   private boolean mayBeInPool() {
-    return !hasConnection && !metrics.areKept() && !owner.activity.isSilent(startNanos);
+    return wait != Wait.CONNECTED && !metrics.areKept() && !owner.activity.isSilent(startNanos);
   }
 
   /**
