@@ -257,7 +257,9 @@ public final class TapWriter {
     publish(record, lane);
     int slowest = lane + 5248 + layout.recordBytes() * (int) (now / 10_000_000 % 32);
     if (micros > file.getLong(slowest + 32) - file.getLong(slowest + 24)) {
-      file.put(slowest, file, record, layout.recordBytes());
+      claim(slowest);
+      file.put(slowest + 8, file, record + 8, layout.recordBytes() - 8);
+      seal(slowest, file.getLong(record));
     }
   }
 
@@ -297,14 +299,23 @@ public final class TapWriter {
   private int nextIn(int queue, int count) {
     long position = file.getLong(count);
     int at = layout.queue(queue) + layout.recordBytes() * (int) (position % layout.queueCount());
-    set(at, 1);
-    VarHandle.releaseFence(); // Pairs with the reader's fence: new fields come with a new ticket.
+    claim(at);
     return at;
   }
 
   private void publish(int record, int count) {
+    seal(record, file.getLong(count) + 2);
+    add(count, 1);
+  }
+
+  private void claim(int record) {
+    set(record, 1);
+    VarHandle.releaseFence(); // Pairs with the reader's fence: new fields come with a new ticket.
+  }
+
+  private void seal(int record, long ticket) {
     VarHandle.releaseFence(); // Pairs with the reader's fence: a record is whole before its ticket.
-    set(record, file.getLong(count) + 2).add(count, 1);
+    set(record, ticket);
   }
 
   private TapWriter record(
